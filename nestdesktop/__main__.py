@@ -1,0 +1,3 @@
+from nestdesktop.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Paths, settings, clock and events: what every other package stands on."""

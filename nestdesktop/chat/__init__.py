@@ -1,0 +1,1 @@
+"""NESTchat: conversations, their branches and drafts."""

@@ -1,0 +1,1 @@
+"""NESTcode: the heartbeat."""

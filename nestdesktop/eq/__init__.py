@@ -1,0 +1,1 @@
+"""NESTeq: the feeling pipeline and the companion's identity."""

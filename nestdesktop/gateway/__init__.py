@@ -1,0 +1,1 @@
+"""The one door for changes, and the turn that answers a message."""

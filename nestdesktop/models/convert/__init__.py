@@ -1,0 +1,1 @@
+"""Turns a safetensors model into a GGUF file, without PyTorch."""

@@ -1,0 +1,1 @@
+"""Finds stored feelings again, by meaning and by words."""

@@ -1,0 +1,1 @@
+"""NESTsoul: who the companion is, gathered for each prompt."""

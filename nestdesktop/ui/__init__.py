@@ -1,0 +1,1 @@
+"""The window, wizard and tray: the only Qt code."""

@@ -1,0 +1,1 @@
+"""Prompts, the model catalogue, icons and the style sheet."""
