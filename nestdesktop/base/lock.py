@@ -25,5 +25,5 @@ class OwnedFolder:
                 "Quit it first (it may be in the tray), then try again."
             ) from None
 
-    def release(self) -> None:
+    def close(self) -> None:
         self._lock.release()

@@ -157,7 +157,9 @@ class Hub:
             announced = _announced_hash(response)
             if not (file.sha256 or announced):
                 raise ModelUnavailable(f"{self._host} gave no checksum to verify {entry.name} by.")
-            if status == 416:  # Nothing lies beyond what we have; the hash will tell if it is whole.
+            if (
+                status == 416
+            ):  # Nothing lies beyond what we have; the hash will tell if it is whole.
                 return announced
             resumed = re.match(r"bytes (\d+)-", response.headers.get("Content-Range", ""))
             position = int(resumed[1]) if status == 206 and resumed else 0

@@ -24,6 +24,7 @@ class Sampling:
 @dataclass(frozen=True)
 class SpecialToken:
     id: int
+    control: bool = True  # Otherwise a marker meant to be seen, such as <tool_call>.
     swallows_space: bool = False  # Some tokenizers drop the white space that follows it.
 
 

@@ -22,6 +22,7 @@ from nestdesktop.models.inspection import (
 )
 from nestdesktop.models.interface import Backend, Vocabulary
 from nestdesktop.models.machine import Machine
+from nestdesktop.models.prompter import Prompter
 
 if TYPE_CHECKING:
     from nestdesktop.models.hub import Hub
@@ -55,6 +56,15 @@ class Library:
     def is_installed(self, choice: str) -> bool:
         return self.path_of(choice).is_file()
 
+    def suggestion(self, kind: Kind, current: str) -> str:
+        """The model in use, or else one whose download was begun, or else the one that suits this machine."""
+        if current and self.is_installed(current):
+            return current
+        for entry in self.catalogue.of_kind(kind):
+            if any(file.stat().st_size for file in self._work_folder(entry.id).glob("*")):
+                return entry.id
+        return self.catalogue.recommend(kind, self.machine).id
+
     def open(self, choice: str, kind: Kind, context_tokens: int = 0) -> Vocabulary:
         """Checks an installed model. It never downloads: that happens only when asked for."""
         if not self.is_installed(choice):
@@ -75,7 +85,9 @@ class Library:
         else:
             choice = str(self._install_file(choice, kind, report, cancel))
         try:
-            self.open(choice, kind, context_tokens)
+            vocabulary = self.open(choice, kind, context_tokens)
+            if kind == Kind.CHAT:
+                Prompter(self.path_of(choice), vocabulary, context_tokens)  # Tries its template.
         except NestError as error:
             if entry and not isinstance(error, ModelUnavailable):
                 # Our own copy has been damaged; without it, trying again fetches a sound one.
@@ -121,7 +133,9 @@ class Library:
         source = path if path.is_dir() else path.parent
         stats = [(file.name, file.stat()) for file in sorted(source.glob("*.safetensors"))]
         identity = repr((source, [(name, stat.st_size, stat.st_mtime_ns) for name, stat in stats]))
-        target = self.folder / f"{source.name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}.gguf"
+        target = (
+            self.folder / f"{source.name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}.gguf"
+        )
         self._build_once(
             target,
             lambda work: self._convert(source, source.name, kind, work, report, cancel),
@@ -147,7 +161,7 @@ class Library:
         """The target appears whole or not at all; an unfinished build's files wait beside it."""
         if target.is_file():
             return
-        work = self.folder / "unfinished" / target.stem
+        work = self._work_folder(target.stem)
         work.parent.mkdir(parents=True, exist_ok=True)
         with _exclusively(work.with_name(f"{work.name}.lock"), report, cancel):
             if not target.is_file():
@@ -157,6 +171,9 @@ class Library:
                     os.fsync(file.fileno())
                 built.replace(target)
                 shutil.rmtree(work)
+
+    def _work_folder(self, name: str) -> Path:
+        return self.folder / "unfinished" / name
 
     def _require_disk(self, name: str, needed: float) -> None:
         free = shutil.disk_usage(self.folder).free

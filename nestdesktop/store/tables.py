@@ -44,9 +44,17 @@ class Feeling(SQLModel, table=True):
     text: str
     source: str
     role: Role = Field(sa_type=String)
-    speaker: str
+    speaker: str = Field(index=True)
     created_at: datetime = Field(index=True)
+    machine_made: bool = False  # It never happened, so it is never recalled.
     source_id: str | None = None
+    import_key: str | None = Field(default=None, unique=True)
+
+    heat: float = 0.0
+    pinned: bool = False
+    corrected_by: int | None = Field(
+        default=None, foreign_key="feelings.id", ondelete="SET NULL", index=True
+    )
 
     conversation_id: int | None = Field(default=None, foreign_key="conversations.id")
     parent_id: int | None = Field(
@@ -64,6 +72,25 @@ class Feeling(SQLModel, table=True):
     sparked_by: int | None = Field(
         default=None, foreign_key="feelings.id", ondelete="SET NULL", index=True
     )
+
+
+class Citation(SQLModel, table=True):
+    """A feeling that was made from another, and goes when that one is forgotten."""
+
+    __tablename__ = "citations"
+
+    feeling_id: int = Field(primary_key=True, foreign_key="feelings.id", ondelete="CASCADE")
+    cited_id: int = Field(
+        primary_key=True, foreign_key="feelings.id", ondelete="CASCADE", index=True
+    )
+
+
+class Tombstone(SQLModel, table=True):
+    """A digest of something forgotten, so that an import does not bring it back."""
+
+    __tablename__ = "tombstones"
+
+    digest: str = Field(primary_key=True)
 
 
 class Passage(SQLModel, table=True):
@@ -135,6 +162,7 @@ class ToolUse(SQLModel, table=True):
     call: str
     result: str
     failed: bool
+    quotes: list[int] = Field(sa_type=JSON)  # Feelings whose words are in the result.
 
 
 class IdentityCore(SQLModel, table=True):
@@ -159,6 +187,10 @@ class Proposal(SQLModel, table=True):
     tool: str
     arguments: dict[str, Any] = Field(sa_type=JSON)
     caller: str
+    # The message that prompted it, whose words the arguments may repeat.
+    message_id: int | None = Field(
+        default=None, foreign_key="feelings.id", ondelete="CASCADE", index=True
+    )
     created_at: datetime
 
 

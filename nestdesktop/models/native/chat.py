@@ -151,7 +151,7 @@ class NativeSampler:
                 raise ValueError("llama.cpp could not parse the grammar")
             stages.append(grammar)
         stages.append(llama.llama_sampler_init_top_k(40))
-        if not sampling.grammar:
+        if sampling.temperature > 0:
             # Small models loop. Only the reply is penalised, so names from the prompt are not.
             vocab_size = llama.llama_vocab_n_tokens(vocab)
             stages.append(llama.llama_sampler_init_penalties(vocab_size, 128, 1.1, 0.0, 0.0))

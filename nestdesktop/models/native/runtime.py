@@ -58,7 +58,9 @@ def open_model(
     params = llama.llama_model_default_params()
     params.vocab_only = vocab_only
     params.n_gpu_layers = gpu_layers
-    keep_going = llama.llama_progress_callback(lambda _done, _data: not (cancel and cancel.requested))
+    keep_going = llama.llama_progress_callback(
+        lambda _done, _data: not (cancel and cancel.requested)
+    )
     params.progress_callback = keep_going
     no_devices = (ctypes.c_void_p * 1)(None)
     if not gpu_layers:

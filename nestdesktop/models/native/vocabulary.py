@@ -31,7 +31,11 @@ class NativeVocabulary:
             kind = llama.llama_vocab_get_attr(vocab, token)
             # Some vocabularies list runs of spaces as added tokens; those are ordinary text.
             if kind & SPECIAL and len((text := self._text(token)).strip(" \t\r\n▁")) > 1:
-                special[text] = SpecialToken(token, bool(kind & llama.LLAMA_TOKEN_ATTR_RSTRIP))
+                special[text] = SpecialToken(
+                    token,
+                    control=bool(kind & llama.LLAMA_TOKEN_ATTR_CONTROL),
+                    swallows_space=bool(kind & llama.LLAMA_TOKEN_ATTR_RSTRIP),
+                )
         self.special: Mapping[str, SpecialToken] = special
         self.bos = self._text(llama.llama_vocab_bos(vocab))
         self.eos = self._text(llama.llama_vocab_eos(vocab))
