@@ -61,7 +61,7 @@ class ChatMessage:
     text: str
     speaker: str = ""
     time: datetime | None = None
-    parent_id: int | None = None
+    answers: int | None = None  # For a reply, the carrier's message that it follows.
     versions: tuple[int, ...] = ()  # It and its alternatives, oldest first.
     thinking: str = ""
     cut_short: bool = False
@@ -73,12 +73,14 @@ class ChatQueries:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def conversations(self, limit: int, search: str = "") -> list[ConversationSummary]:
+    def conversations(
+        self, limit: int, search: str = "", only: int | None = None
+    ) -> list[ConversationSummary]:
         """Most recently active first; with a search, those whose title or messages match."""
         first = aliased(Feeling)
         first_id = (
             select(func.min(Feeling.id))
-            .where(Feeling.conversation_id == Conversation.id, ~col(Feeling.discarded))
+            .where(Feeling.conversation_id == Conversation.id, col(Feeling.discarded).is_(False))
             .correlate(Conversation)
             .scalar_subquery()
         )
@@ -88,6 +90,8 @@ class ChatQueries:
             .order_by(col(Conversation.updated_at).desc(), col(Conversation.id).desc())
             .limit(limit)
         )
+        if only is not None:
+            query = query.where(Conversation.id == only)
         with self._database.read() as session:
             if search.strip():
                 query = query.where(among(Conversation.id, _matching(session, search)))
@@ -100,6 +104,11 @@ class ChatQueries:
                 )
                 for row, opening_id, opening in session.exec(query)
             ]
+
+    def title(self, conversation_id: int | None) -> str | None:
+        """None if there is no such conversation."""
+        found = self.conversations(1, only=conversation_id) if conversation_id else []
+        return found[0].title if found else None
 
     def messages(
         self,
@@ -150,8 +159,16 @@ def _matching(session: Session, search: str) -> set[int]:
 
 
 def _describe(session: Session, messages: Sequence[Feeling]) -> list[ChatMessage]:
+    parents = [message.parent_id for message in messages if message.parent_id]
+    by_carrier = select(Feeling.id).where(among(Feeling.id, parents), Feeling.role == Role.CARRIER)
+    questions = set(session.exec(by_carrier))
+
+    def answered_by(message: Feeling) -> int | None:
+        is_answer = message.role != Role.CARRIER and message.parent_id in questions
+        return message.parent_id if is_answer else None
+
     def asked_by(message: Feeling) -> int:
-        return message.id if message.role == Role.CARRIER else message.parent_id or 0
+        return answered_by(message) or message.id
 
     briefs = _briefs(session, {asked_by(message) for message in messages})
     rounds = _rounds(session, [message.id for message in messages])
@@ -163,7 +180,7 @@ def _describe(session: Session, messages: Sequence[Feeling]) -> list[ChatMessage
             text=message.text,
             speaker=message.speaker,
             time=message.created_at,
-            parent_id=message.parent_id,
+            answers=answered_by(message),
             versions=tuple(versions[message.parent_id]),
             thinking=message.thinking,
             cut_short=message.cut_short,

@@ -81,6 +81,11 @@ class Timeline:
             }
         return [found[feeling_id] for feeling_id in feeling_ids if feeling_id in found]
 
+    def missing(self, feeling_ids: set[int]) -> set[int]:
+        with self._database.read() as session:
+            present = session.exec(select(Feeling.id).where(among(Feeling.id, feeling_ids)))
+            return feeling_ids - set(present)
+
     def facets(self) -> Facets:
         with self._database.read() as session:
             pairs = rows(

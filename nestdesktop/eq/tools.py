@@ -146,7 +146,10 @@ class IdentityTools:
     def __init__(self, identity: Identity) -> None:
         self._identity = identity
 
-    @tool("Identity", {"read": Access.READ, "write": Access.CONSENT, "delete": Access.CONSENT})
+    @tool(
+        "Read or change the identity",
+        {"read": Access.READ, "write": Access.CONSENT, "delete": Access.CONSENT},
+    )
     def nesteq_identity(
         self,
         action: Literal["read", "write", "delete"] = "read",

@@ -57,7 +57,7 @@ class Library:
         return self.path_of(choice).is_file()
 
     def suggestion(self, kind: Kind, current: str) -> str:
-        """The model in use, or else one whose download was begun, or else the one that suits this machine."""
+        """The model in use, else one whose download was begun, else what suits this machine."""
         if current and self.is_installed(current):
             return current
         for entry in self.catalogue.of_kind(kind):
