@@ -34,8 +34,7 @@ class Identity:
         """The names, then the rest by weight."""
         settings = self._settings()
         names = (
-            f"Your name is {settings.companion_name}. "
-            f"The person you talk with is {settings.carrier_name}."
+            f"Your name is {settings.companion_name}. The user's name is {settings.carrier_name}."
         )
         order = (col(IdentityCore.weight).desc(), col(IdentityCore.id))
         with self._database.read() as session:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from nestdesktop.chat.queries import Brief, ChatMessage, ChatQueries
-from nestdesktop.gateway.layout import Layout, memory_line
+from nestdesktop.gateway.layout import Layout
+from nestdesktop.gateway.retelling import memory_line
 from nestdesktop.gateway.router import Router
 from nestdesktop.models.engine import Engine
 from nestdesktop.recall.recall import Hit, Recall

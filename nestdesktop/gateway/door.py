@@ -23,7 +23,7 @@ class Gateway:
             if access == Access.CONSENT:
                 given = valid.model_dump(mode="json", exclude_unset=True)
                 return Outcome(
-                    "Not done yet: it waits for approval in the window.",
+                    "Nothing has changed yet. It will be done when you press Allow in the window.",
                     {"proposal": self.proposals.add(name, given, call)},
                 )
         return called.run(valid, call)

@@ -6,12 +6,11 @@ earlier message (the date, a memory) is not said again while that message is in 
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
-from datetime import datetime
 
 from nestdesktop.base.errors import NestError
 from nestdesktop.base.resources import prompt
-from nestdesktop.base.text import day_text, one_line
 from nestdesktop.chat.queries import ChatMessage, ToolRound
+from nestdesktop.gateway.retelling import memory_line
 from nestdesktop.gateway.router import Route
 from nestdesktop.models.prompter import Prompt, Prompter
 from nestdesktop.models.template import Message
@@ -20,17 +19,6 @@ from nestdesktop.store.tables import Role
 
 ROOM_FOR_REPLY = 512
 LEAST_ROOM_FOR_TALK = 256
-
-
-def memory_line(hit: Hit, previous_time: datetime | None = None) -> str:
-    """Says whether it is later or earlier than the line above: the newer fact must be plain."""
-    when = f"on {day_text(hit.time)}"
-    if previous_time is None or previous_time == hit.time:
-        when = when[0].upper() + when[1:]
-    else:
-        when = f"{'Later' if hit.time > previous_time else 'Earlier'}, {when},"
-    who = "you told me" if hit.role == Role.CARRIER else "I said"
-    return f'{when} {who}: "{one_line(hit.text)}"'
 
 
 class Layout:

@@ -26,7 +26,7 @@ SHORTEST_RESULT = 32
 SHORTEST_ANSWER = 96
 ROUND_MARKUP = 48
 # A small model strays from a memory at the temperature that keeps plain talk lively.
-TEMPERATURE, TEMPERATURE_WITH_FACTS = 0.7, 0.35
+TEMPERATURE, TEMPERATURE_WITH_FACTS = 0.7, 0.3
 
 Update = Reading | Written | ToolRound
 

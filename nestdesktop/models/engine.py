@@ -70,6 +70,9 @@ class Engine:
         """Whether someone is waiting on the model, or soon will be."""
         return self._worker.has_work(Priority.READ_AHEAD)
 
+    def is_idle(self) -> bool:
+        return not self._worker.has_work(Priority.BACKGROUND)
+
     def prompter(self) -> Prompter:
         """For the model that the settings name now. It does not load the weights."""
         with self._choice_lock:

@@ -56,7 +56,7 @@ class Reader:
         """Yields (tokens read, tokens to read), first of all with none read."""
         kept, matched = self.overlap(wanted)
         target = [*self.tokens[:kept], *wanted[matched:]]
-        if len(target) > len(wanted) + LONGEST_RESPELLING or len(target) >= self.size:
+        if len(target) > len(wanted) + self.size // 32 or len(target) >= self.size:
             target = list(wanted)
             kept = _common_length(self.tokens, target, 0, 0)
         if kept == len(target):

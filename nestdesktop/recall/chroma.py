@@ -8,7 +8,7 @@ import contextlib
 import json
 import logging
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,13 +21,14 @@ SEAL = "seal.json"
 
 
 class ChromaFolder:
-    def __init__(self, folder: Path, generation: str, newest_vector: int) -> None:
-        """A folder of another generation, or one that is ahead of the database, is replaced."""
+    def __init__(self, folder: Path, generation: str, vector_digest: Callable[[int], str]) -> None:
+        """A folder of another generation, or from another copy of the database, is replaced."""
         self.generation = generation
         self.watermark = 0  # Vectors up to this id are in Chroma.
         self._folder = folder
+        self._vector_digest = vector_digest
         self._checksums: dict[Path, tuple[tuple[int, int], str]] = {}
-        self.was_replaced = folder.exists() and not self._accept_seal(newest_vector)
+        self.was_replaced = folder.exists() and not self._accept_seal()
         if self.was_replaced:
             log.info("The vector index is stale or damaged; it will be rebuilt")
             discard(folder)
@@ -57,7 +58,7 @@ class ChromaFolder:
         self.watermark = watermark
 
     def seal(self) -> None:
-        seal = {"generation": self.generation, "watermark": self.watermark, "files": self._files()}
+        seal = self._seal_for(self.watermark)
         (self._folder / SEAL).write_text(json.dumps(seal), encoding="utf-8")
 
     def close(self, *, whole: bool) -> None:
@@ -72,16 +73,23 @@ class ChromaFolder:
         yield
         self.seal()
 
-    def _accept_seal(self, newest_vector: int) -> bool:
+    def _accept_seal(self) -> bool:
         try:
             seal = json.loads((self._folder / SEAL).read_bytes())
-            current = seal["generation"] == self.generation and seal["watermark"] <= newest_vector
-            if not current or seal["files"] != self._files():
+            if seal != self._seal_for(int(seal["watermark"])):
                 return False
         except (OSError, ValueError, KeyError, TypeError):
             return False
         self.watermark = seal["watermark"]
         return True
+
+    def _seal_for(self, watermark: int) -> dict[str, object]:
+        return {
+            "generation": self.generation,
+            "watermark": watermark,
+            "vector_at_watermark": self._vector_digest(watermark),
+            "files": self._files(),
+        }
 
     def _files(self) -> dict[str, str]:
         files = {}

@@ -1,5 +1,6 @@
 """Nearest passages by meaning: from Chroma up to its watermark, and exactly from SQLite beyond."""
 
+import hashlib
 import logging
 import threading
 import uuid
@@ -129,13 +130,18 @@ class VectorIndex:
             if self._chroma and self._chroma.generation != str(generation):
                 self._abandon()
             if self._chroma is None:
-                self._chroma = ChromaFolder(self._folder, str(generation), newest)
+                self._chroma = ChromaFolder(self._folder, str(generation), self._digest)
                 self.was_rebuilt |= self._chroma.was_replaced
                 self._tail.clear()
                 self._tail_end = self._chroma.watermark
             while self._tail_end < newest:
                 self._extend_tail(session)
         return self._chroma
+
+    def _digest(self, vector_id: int) -> str:
+        with self._database.read() as session:
+            found = rows(session, "SELECT data FROM vectors WHERE id = ?", vector_id)
+        return hashlib.sha256(found[0][0]).hexdigest() if found else ""
 
     def _extend_tail(self, session: Session) -> None:
         found = rows(

@@ -20,6 +20,7 @@ class Home(QWidget):
         self._pages = QStackedWidget()
         self._rail = QButtonGroup(self)
         self.notice = Notice()
+        self.notice.setProperty("flush", True)
         self.chat = ChatPage(bridge)
         self.memory = MemoryPage(bridge)
         self.settings = SettingsPage(bridge)
@@ -33,7 +34,8 @@ class Home(QWidget):
             gap=4,
             margins=(6, 16, 6, 10),
         )
-        beside = column(row(self.notice, margins=(12, 12, 12, 12)), self._pages, gap=0)
+        beside = column(self.notice, self._pages, gap=0)
+        beside.setStretch(1, 1)
         strip = frame(rail, "rail")
         strip.setFixedWidth(74)
         self.setLayout(row(strip, beside, gap=0))

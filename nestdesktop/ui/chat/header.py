@@ -2,17 +2,17 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QFrame, QSizePolicy
 
 from nestdesktop.gateway.read_ahead import ReadingAhead
 from nestdesktop.models.worker import ModelState, ModelStateChanged
 from nestdesktop.ui.bridge import Bridge
-from nestdesktop.ui.widgets import Action, icon_button, label, row
+from nestdesktop.ui.widgets import Action, icon_button, label, restyle, row
 
 READING_WORTH_MENTIONING = 300
 
 
-class Header(QWidget):
+class Header(QFrame):
     def __init__(self, bridge: Bridge, rename: Action, delete: Action) -> None:
         super().__init__()
         self._text = ""
@@ -33,6 +33,7 @@ class Header(QWidget):
 
     def set_title(self, title: str | None) -> None:
         self._text = title or ""
+        restyle(self, "look", "" if title is None else "header")
         for made in self._buttons:
             made.setVisible(title is not None)
         self._elide()

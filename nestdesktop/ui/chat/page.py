@@ -54,6 +54,7 @@ class ChatPage(QWidget):
         self._turn: _Turn | None = None
         self._changing = asyncio.Lock()  # Opening, sending and redrawing take turns.
         self._sending = False
+        self.is_open = False  # Whether the first conversation has been drawn.
         self._refresh = Refresher(bridge, self._redraw_in_turn)
 
         self.sidebar = Sidebar(bridge)
@@ -134,6 +135,7 @@ class ChatPage(QWidget):
             self.composer.editor.clear()
             await self._switch(latest[0].id if latest else None)
             self.composer.editor.insertPlainText(typed_meanwhile)
+            self.is_open = True
 
     async def _open(self, conversation_id: int | None, around: int | None) -> None:
         async with self._changing:

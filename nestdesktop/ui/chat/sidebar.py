@@ -27,7 +27,7 @@ class Sidebar(QFrame):
         self._shown: list[ConversationSummary] = []
         self._limit = PAGE
         self.refresh = Refresher(bridge, self._refresh)
-        new = button("New conversation", lambda: self.chosen.emit(None), icon="add")
+        new = button("New conversation", lambda: self.chosen.emit(None))
         new.setShortcut(QKeySequence.StandardKey.New)
         self.search = line_edit("Search conversations", "Search", 200)
         self.search.setClearButtonEnabled(True)
