@@ -145,8 +145,8 @@ class Nest:
         self.gateway = Gateway(self._registry, Proposals(self.database, self.events, self.clock))
         self._registry.add(self.gateway)
         self.router = Router(self._registry, self.indexer.embedder)
-        soul = Soul(self.identity, self.settings, self.clock)
-        self.briefer = Briefer(self.engine, soul, self.recall, self.router, self.chat)
+        self.soul = Soul(self.identity, self.settings, self.clock)
+        self.briefer = Briefer(self.engine, self.soul, self.recall, self.router, self.chat)
         self.turns = Turns(
             database=self.database,
             feelings=self.feelings,

@@ -23,10 +23,9 @@ from nestdesktop.toolkit.registry import Registry
 
 LONGEST_REQUEST = 400  # Of a longer message, only the end is read as a request.
 MOST_OFFERED = 3
-OFFER_FROM = 0.3
-NEAR_TIE = 0.1
-SURE_MARGIN = 0.1
-RIDGE = 0.2
+MOSTLY_TALK = 0.38  # Scores run from about 0 to 1. Above this for talk, a tool must lead it.
+NEAR_TIE = 0.05
+RIDGE = 0.3
 
 
 @dataclass(frozen=True)
@@ -78,10 +77,11 @@ class Router:
         talk, *scores = self._fitted().scores(text[-LONGEST_REQUEST:])
         ranked = sorted(zip(scores, self.routes.values(), strict=True), key=lambda pair: -pair[0])
         best = ranked[0][0]
-        if best < max(OFFER_FROM, talk):
+        lead = best - talk
+        if lead < (-2 * NEAR_TIE if talk < MOSTLY_TALK else NEAR_TIE):
             return Routing()
         close = tuple(route for score, route in ranked[:MOST_OFFERED] if score >= best - NEAR_TIE)
-        return Routing(close, sure=best >= talk + SURE_MARGIN)
+        return Routing(close, sure=lead > 0)
 
     def _fitted(self) -> "_Classifier":
         embedder = self._embedder()

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 from nestdesktop.base.errors import explain
 from nestdesktop.base.lock import OwnedFolder
 from nestdesktop.store.peek import stored_theme
+from nestdesktop.ui.collector import Collector
 from nestdesktop.ui.doorbell import Doorbell
 from nestdesktop.ui.panels import EmptyState
 from nestdesktop.ui.theme import Theme
@@ -47,7 +48,10 @@ class Desktop:
         self._quitting.set()
 
     async def run(self) -> int:
-        with closing(Doorbell(self._folder.paths, self.window.bring_forward)) as doorbell:
+        with (
+            closing(Collector()),
+            closing(Doorbell(self._folder.paths, self.window.bring_forward)) as doorbell,
+        ):
             await self._paint()
             try:
                 nest = await asyncio.to_thread(self._open_nest, self._folder)

@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QButtonGroup, QStackedWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QStackedWidget, QToolButton, QWidget
 
 from nestdesktop.base.errors import Cancelled, NestError
 from nestdesktop.ui.bridge import Bridge
@@ -18,7 +18,7 @@ class Home(QWidget):
         super().__init__()
         self._bridge = bridge
         self._pages = QStackedWidget()
-        self._rail = QButtonGroup(self)
+        self._rail: dict[QWidget, QToolButton] = {}
         self.notice = Notice()
         self.notice.setProperty("flush", True)
         self.chat = ChatPage(bridge)
@@ -47,7 +47,8 @@ class Home(QWidget):
 
     def show_page(self, page: QWidget) -> None:
         self._pages.setCurrentWidget(page)
-        self._rail.button(self._pages.indexOf(page)).setChecked(True)
+        for each, its_button in self._rail.items():
+            its_button.setChecked(each is page)
         page.setFocus()
 
     def _rail_button(self, page: QWidget, icon: str, name: str) -> QToolButton:
@@ -61,7 +62,7 @@ class Home(QWidget):
         made.setToolTip(
             f"{name} ({made.shortcut().toString(QKeySequence.SequenceFormat.NativeText)})"
         )
-        self._rail.addButton(made, index)
+        self._rail[page] = made
         return made
 
     def _open_conversation(self, conversation_id: int, message_id: int) -> None:

@@ -126,7 +126,7 @@ def launches(work):
 
 
 def stalls(work):
-    """The window stays open while everything is embedded again, and then while Chroma is refilled."""
+    """The window is open while everything is embedded again, and while Chroma is refilled."""
     application()
     shutil.rmtree(work / "stalls", ignore_errors=True)
     shutil.copytree(work / str(SMALL), work / "stalls")

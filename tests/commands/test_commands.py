@@ -110,11 +110,7 @@ def test_setup_moves_on_by_itself_when_the_hub_refuses(command, models, hub, mon
     monkeypatch.setattr(Machine, "this_one", lambda: Machine(16 * 10**9, 8))
     client, roomy = hub.client(), shutil.disk_usage(".")._replace(free=10**11)
     monkeypatch.setattr(hub_module, "Hub", lambda: client)
-    monkeypatch.setattr(
-        shutil,
-        "disk_usage",
-        lambda _path, usage=shutil.disk_usage("."): usage._replace(free=10**11),
-    )
+    monkeypatch.setattr(shutil, "disk_usage", lambda _path: roomy)
     monkeypatch.setattr(os, "umask", lambda _mask: 0)
     monkeypatch.setattr("faulthandler.disable", lambda: None)
     monkeypatch.setattr("faulthandler.enable", lambda _file: None)

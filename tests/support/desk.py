@@ -1,6 +1,7 @@
 """Plays a scenario against the real window, on the real event loop."""
 
 import asyncio
+import gc
 import time
 
 import qasync
@@ -106,3 +107,4 @@ def play(world, scenario):
             return runner.run(main())
     finally:
         world.close()
+        gc.collect()  # Here, before any other thread can come upon the old window.
