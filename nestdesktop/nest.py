@@ -144,7 +144,7 @@ class Nest:
         self._parts.callback(self.engine.close)
         self.gateway = Gateway(self._registry, Proposals(self.database, self.events, self.clock))
         self._registry.add(self.gateway)
-        self.router = Router(self._registry, self.indexer.embedder)
+        self.router = Router(self._registry, self.indexer.embedder, self.paths.router_cache)
         self.soul = Soul(self.identity, self.settings, self.clock)
         self.briefer = Briefer(self.engine, self.soul, self.recall, self.router, self.chat)
         self.turns = Turns(
@@ -188,7 +188,8 @@ class Nest:
     def _start_gateway(self) -> str:
         self.router.route("Hello")
         self.call("settings_read")
-        self.engine.probe(self.briefer.layout().unfinished([]))
+        head = self.briefer.layout().unfinished([])
+        self.engine.wake(head.made_by, head.tokens).result()
         return f"{self.library.name_of(self.settings().chat_model)} is loaded and reading"
 
     def _start_daemon(self) -> str:

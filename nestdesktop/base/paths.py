@@ -35,6 +35,10 @@ class Paths:
         return self.home / "model-cache"
 
     @property
+    def router_cache(self) -> Path:
+        return self.home / "router.npz"
+
+    @property
     def logs(self) -> Path:
         return self.home / "logs"
 

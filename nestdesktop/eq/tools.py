@@ -122,6 +122,7 @@ class MemoryTools:
                 source="correction",
                 speaker=wrong.speaker,
                 at=wrong.created_at,
+                cites=[wrong.id],
                 emotion=wrong.emotion,
                 context=wrong.context,
                 pinned=wrong.pinned,

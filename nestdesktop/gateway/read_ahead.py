@@ -62,7 +62,7 @@ class ReadAhead:
         finished = paused or bool(_LOOKS_FINISHED.search(text[-8:]))
         settled = text if finished else text[:-40] + _WORD_BEING_TYPED.sub("", text[-40:])
         draft = _Draft(conversation_id, settled.strip(), finished and bool(text.strip()))
-        if draft != self._draft or not text:
+        if draft != self._draft or paused or not text:
             self._draft = draft
             self.refresh()
 

@@ -114,7 +114,8 @@ class ToolLoop:
 
     def _sampling(self, mode: _Mode) -> Sampling:
         if mode == _Mode.CALL:
-            grammar = call_grammar([route.form for route in self.routing.routes])
+            forms = [route.form for route in self.routing.routes]
+            grammar = call_grammar(forms, self.history[-1].text)
             return Sampling(temperature=0, max_tokens=LONGEST_CALL, grammar=grammar)
         has_facts = self.history[-1].brief.memories or self.answer.rounds
         return Sampling(

@@ -27,6 +27,7 @@ from nestdesktop.gateway.read_ahead import ReadAhead
 from nestdesktop.gateway.router import Router, Routing
 from nestdesktop.gateway.tool_loop import Answer, ToolLoop, Update
 from nestdesktop.models.engine import Engine
+from nestdesktop.models.worker import ModelState
 from nestdesktop.recall.indexer import Indexer
 from nestdesktop.recall.recall import Hit
 from nestdesktop.store.database import Database
@@ -120,6 +121,8 @@ class Turns:
             self._events.publish(ReplyingChanged(True))
             try:
                 layout = self._briefer.layout()
+                if self._engine.state == ModelState.RESTING:
+                    self._engine.wake(layout.prompter)  # It loads while memories are recalled.
                 history = self._prepare(layout, posted)
                 message = history[-1]
                 routing = self._router.route(message.text) if message.brief.tools else Routing()

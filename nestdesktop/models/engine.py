@@ -2,9 +2,8 @@
 
 import queue
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
@@ -152,12 +151,14 @@ class Engine:
 
         return self._submit(Job(Priority.READ_AHEAD, prompt.made_by, begin))
 
-    def probe(self, prompt: Prompt) -> None:
-        """Loads the model and waits until it holds the prompt, or has moved on to newer work."""
-        with suppress(Cancelled):
-            self.read_ahead(prompt).result()
-        if self.state == ModelState.RESTING and not self.is_needed_now():
-            raise Cancelled
+    def wake(self, prompter: Prompter, tokens: Sequence[int] = ()) -> Future[None]:
+        """Loads the model and reads these tokens. Unlike a read-ahead, nothing replaces it."""
+
+        def begin(model: LoadedModel) -> Steps:
+            for _ in model.conversation.read(tokens, to_reply=False):
+                yield
+
+        return self._submit(Job(Priority.REPLY, prompter, begin))
 
     def read_aside_then_swap(
         self, latest: Callable[[], Prompt], accept: Callable[[Prompt], bool], cancel: Cancel

@@ -32,7 +32,7 @@ class Window(QMainWindow):
         self.activateWindow()
 
     def focusNextPrevChild(self, forward: bool) -> bool:
-        return move_focus(self.centralWidget(), forward=forward)
+        return move_focus(self.centralWidget() or self, forward=forward)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -27,9 +27,11 @@ def read_lines(path):
 
 def rankers(nest, turns, words):
     ids, embedder = [turn["id"] for turn in turns], nest.indexer.embedder()
-    vectors = embedder.passages([turn["text"] for turn in turns])
+    # Both baselines do far better when they are told who spoke.
+    texts = [f"{turn['speaker']}: {turn['text']}" for turn in turns]
+    vectors = embedder.passages(texts)
     words.execute("CREATE VIRTUAL TABLE turns USING fts5(id UNINDEXED, text, tokenize = porter)")
-    words.executemany("INSERT INTO turns VALUES (:id, :text)", turns)
+    words.executemany("INSERT INTO turns VALUES (?, ?)", zip(ids, texts, strict=True))
 
     def by_vectors(question):
         return [ids[at] for at in np.argsort(-vectors @ embedder.query(question))[:TOP]]

@@ -105,10 +105,11 @@ def test_a_reply_being_written_from_it_is_stopped(told):
     assert told.files_holding(WORD) == []
 
 
-def test_forgetting_a_correction_also_forgets_what_it_corrected(world):
+@pytest.mark.parametrize("which", [0, 1])
+def test_a_memory_and_its_correction_are_forgotten_together(world, which):
     wrong = world.note(SECRET)
-    right = world.nest.call("memory_correct", feeling_id=wrong, text="It is elsewhere.").data["id"]
-    world.nest.call("memory_forget", feeling_ids=[right])
+    right = world.nest.call("memory_correct", feeling_id=wrong, text=f"{WORD} Hill.").data["id"]
+    world.nest.call("memory_forget", feeling_ids=[(wrong, right)[which]])
     assert world.files_holding(WORD) == []
 
 

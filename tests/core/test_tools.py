@@ -266,6 +266,15 @@ def test_even_a_babbling_model_makes_valid_calls_under_the_grammar(real_world):
         )
         assert name == form.tool.name
         form.tool.validate(arguments)
+    request = 'Call chat twelve "Zoë\\s 🔥 café",\x01 $please'
+    for seed in range(6):
+        sampling = Sampling(
+            2, 200, seed, call_grammar([nest.router.routes["rename"].form], request)
+        )
+        _, arguments = parse_call(nest.engine.generate(prompt, sampling, Cancel()).written.speech)
+        assert arguments["title"] in request
+        assert arguments.get("session_id", 12) == 12
+    assert "session_id" not in call_grammar([nest.router.routes["delete"].form], "Delete this chat")
     every_route = call_grammar([route.form for route in nest.router.routes.values()])
     for grammar, starts_a_call in ((every_route, True), (WORDS_ONLY, False)):
         text = nest.engine.generate(prompt, Sampling(1, 8, 1, grammar), Cancel()).written.speech
@@ -273,7 +282,8 @@ def test_even_a_babbling_model_makes_valid_calls_under_the_grammar(real_world):
 
 
 def test_the_router_offers_a_few_tools_for_a_request_and_none_for_talk(recalling):
-    route = recalling.nest.router.route
+    recalling.paths.router_cache.write_bytes(recalling.paths.router_cache.read_bytes()[:9000])
+    route = recalling.restart().nest.router.route
     for text in ("Evening! Long day here.", "The room went dark and I felt calm.", "Is Leeds big?"):
         assert route(text) == Routing()
     for text, name in (

@@ -13,7 +13,7 @@ from nestdesktop.models.interface import SpecialToken
 
 CHATML = (
     "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
-    "<|im_start|>assistant\n"
+    "<|im_start|>assistant{{ '\n' }}"
 )
 START, END, THINK = 256, 257, 258
 _pieces = [bytes([byte]) for byte in range(256)] + [b"<|im_start|>", b"<|im_end|>", b"<think>"]

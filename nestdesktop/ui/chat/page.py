@@ -225,15 +225,15 @@ class ChatPage(QWidget):
                 discard(turn.live)
                 self.composer.set_replying(False)
                 self.transcript.set_locked(False)
-        if failure and self.conversation_id:
+        here = turn.posted.conversation_id == self.conversation_id
+        if failure and (here or not turn.cancel.requested):
             retry = ("Try again", lambda: self.regenerate(turn.posted.message_id))
-            here = turn.posted.conversation_id == self.conversation_id
             self.notice.say(failure, *([retry] if here else []), problem=True)
-        elif reply and reply.message_was_shortened:
+        elif here and reply and reply.message_was_shortened:
             self.notice.say(
-                "Your message is kept whole, but only its start and end fitted in view."
+                "Your message is kept whole, but the model read only its start and end."
             )
-        else:
+        elif here:
             self._offer_reply("Stopped before the first word.")
 
     def _offer_reply(self, why: str) -> None:
