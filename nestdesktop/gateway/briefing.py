@@ -38,6 +38,9 @@ class Briefer:
     def layout(self) -> Layout:
         return Layout(self._engine.prompter(), self._soul.head(), self._router.routes)
 
+    def state(self) -> tuple[str, ...]:
+        return self._soul.state()
+
     def in_view(self, conversation_id: int | None, before: int = UNSENT) -> list[ChatMessage]:
         if conversation_id is None:
             return []
@@ -61,7 +64,7 @@ class Briefer:
         tools = tuple(route.name for route in self._router.route(message.text).routes)
         while True:
             memories = self._memories(layout, conversation_id, earlier, message, already_read)
-            briefed = replace(message, brief=Brief(self._soul.state(), memories, tools))
+            briefed = replace(message, brief=Brief(self.state(), memories, tools))
             history = fitted(layout, [*earlier, briefed])
             if len(history) > len(earlier):
                 return history

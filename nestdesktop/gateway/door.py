@@ -25,6 +25,7 @@ class Gateway:
                 return Outcome(
                     "Nothing has changed yet. It will be done when you press Allow in the window.",
                     {"proposal": self.proposals.add(name, given, call)},
+                    proposed=True,
                 )
         return called.run(valid, call)
 

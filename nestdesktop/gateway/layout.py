@@ -9,11 +9,12 @@ from collections.abc import Mapping, Sequence
 
 from nestdesktop.base.errors import NestError
 from nestdesktop.base.resources import prompt
-from nestdesktop.chat.queries import ChatMessage, ToolRound
+from nestdesktop.chat.queries import Brief, ChatMessage, ToolRound
 from nestdesktop.gateway.retelling import memory_line
 from nestdesktop.gateway.router import Route
 from nestdesktop.models.prompter import Prompt, Prompter
 from nestdesktop.models.template import Message
+from nestdesktop.recall.question import asks_to_remember, shares_a_topic
 from nestdesktop.recall.recall import Hit
 from nestdesktop.store.tables import Role
 
@@ -48,6 +49,11 @@ class Layout:
         opening = [Message("user", "")] if answered else []
         return self.prompter.unfinished(self._messages(history) + opening)
 
+    def expecting_memories(self, history: Sequence[ChatMessage], state: tuple[str, ...]) -> Prompt:
+        """As far as the next turn is known before a word of it is typed, if it recalls anything."""
+        asking = ChatMessage(0, Role.CARRIER, prompt("what_is_remembered"), brief=Brief(state))
+        return self.for_reply([*history, asking])
+
     def size(self, history: Sequence[ChatMessage]) -> int:
         return len(self.for_reply(history).tokens)
 
@@ -61,17 +67,22 @@ class Layout:
         messages = [Message("system", self._head)]
         state: Sequence[str] = ()
         recalled: set[int] = set()
-        for message in history:
+        for at, message in enumerate(history):
             text = self.prompter.shorten(message.text.strip(), self.longest_message)
             if message.role != Role.CARRIER:
                 messages += [*_round_messages(message.rounds), Message("assistant", text)]
                 continue
             brief = message.brief
-            messages += [Message("user", line) for line in brief.state if line not in state]
+            messages += [Message("user", f"({line})") for line in brief.state if line not in state]
             state = brief.state or state
             messages += _memory_messages(
                 [h for h in brief.memories if h.passage_id not in recalled]
             )
+            unanswerable = (
+                brief.state and not (brief.memories or brief.tools) and asks_to_remember(text)
+            )
+            if unanswerable and not any(shares_a_topic(text, each.text) for each in history[:at]):
+                messages += _asked_what_is_remembered(prompt("nothing_remembered"))
             recalled.update(hit.passage_id for hit in brief.memories)
             if lines := [self._routes[name].line for name in brief.tools if name in self._routes]:
                 messages.append(Message("user", prompt("tools", tools="\n".join(lines))))
@@ -85,7 +96,11 @@ def _memory_messages(hits: Sequence[Hit]) -> list[Message]:
         return []
     times = [None, *(hit.time for hit in hits)]
     lines = [memory_line(hit, before) for hit, before in zip(hits, times, strict=False)]
-    return [Message("user", prompt("what_is_remembered")), Message("assistant", "\n".join(lines))]
+    return _asked_what_is_remembered("\n".join(lines))
+
+
+def _asked_what_is_remembered(answer: str) -> list[Message]:
+    return [Message("user", prompt("what_is_remembered")), Message("assistant", answer)]
 
 
 def _round_messages(rounds: Sequence[ToolRound]) -> list[Message]:

@@ -104,10 +104,12 @@ class ReadAhead:
                 self._compact_if_due(layout, draft.conversation_id, earlier)
             elif history[0].id != UNSENT:
                 self._move_view(draft.conversation_id, history[0].id)
-        prompt = layout.for_reply(history) if draft.finished else layout.unfinished(history)
-        self._engine.read_ahead(
-            prompt, may_change=bool(draft.text), on_update=self._announce
-        ).add_done_callback(self._ended)
+        if not draft.text:
+            likely = layout.expecting_memories(history, self._briefer.state())
+        else:
+            likely = layout.for_reply(history) if draft.finished else layout.unfinished(history)
+        certain = layout.unfinished(history[:-1] if draft.text else history)
+        self._engine.read_ahead(certain, likely, self._announce).add_done_callback(self._ended)
 
     def _compact_if_due(
         self, layout: Layout, conversation_id: int, earlier: list[ChatMessage]

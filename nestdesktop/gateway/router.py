@@ -20,6 +20,7 @@ from nestdesktop.toolkit.registry import Registry
 LONGEST_REQUEST = 400  # Of a longer message, only the end is read as a request.
 MOST_OFFERED = 3
 MOSTLY_TALK = 0.38  # Scores run from about 0 to 1. Above this for talk, a tool must lead it.
+FAINTEST_REQUEST = 0.3
 NEAR_TIE = 0.05
 
 
@@ -74,7 +75,7 @@ class Router:
         ranked = sorted(zip(scores, self.routes.values(), strict=True), key=lambda pair: -pair[0])
         best = ranked[0][0]
         lead = best - talk
-        if lead < (-2 * NEAR_TIE if talk < MOSTLY_TALK else NEAR_TIE):
+        if best < FAINTEST_REQUEST or lead < (-2 * NEAR_TIE if talk < MOSTLY_TALK else NEAR_TIE):
             return Routing()
         close = tuple(route for score, route in ranked[:MOST_OFFERED] if score >= best - NEAR_TIE)
         return Routing(close, sure=lead > 0)

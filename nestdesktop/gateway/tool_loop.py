@@ -76,8 +76,11 @@ class ToolLoop:
             generation = self._generate(prompt, mode, spotter)
             written = generation.written
             if mode == _Mode.CALL:
-                if not self.cancel.requested:
-                    self._use_tool(written.speech or written.thinking, min(room, LONGEST_RESULT))
+                call = written.speech or written.thinking
+                if not self.cancel.requested and self._use_tool(call, min(room, LONGEST_RESULT)):
+                    # Asked to pass this on, a small model says that the change has been made.
+                    answer.written, answer.finished = Written(answer.rounds[-1].result), True
+                    break
                 mode = _Mode.FREE
                 continue
             words, call = spotter.split(written.speech)
@@ -123,8 +126,9 @@ class ToolLoop:
             grammar=WORDS_ONLY if mode == _Mode.WORDS else None,
         )
 
-    def _use_tool(self, written: str, longest_result: int) -> None:
-        """Whatever goes wrong becomes a result that the model can read."""
+    def _use_tool(self, written: str, longest_result: int) -> bool:
+        """True if the call now waits for consent. A failure becomes a result for the model."""
+        proposed = False
         name, title, quotes, failed = "", "Use a tool", tuple[int, ...](), False
         try:
             name, arguments = parse_call(written)
@@ -136,7 +140,7 @@ class ToolLoop:
                 arguments.setdefault(route.this_conversation, self.conversation_id)
             call = Call(Caller.MODEL, self.history[-1].id, cancel=self.cancel)
             outcome = self.gateway.call(name, arguments, call)
-            result, quotes = outcome.text, outcome.quotes
+            result, quotes, proposed = outcome.text, outcome.quotes, outcome.proposed
         except Exception as error:
             result, failed = f"That did not work. {explain(error)}", True
         shorten = self.layout.prompter.shorten
@@ -150,6 +154,7 @@ class ToolLoop:
         )
         self.answer.rounds.append(step)
         self.on_update(step)
+        return proposed
 
     def _offered(self, name: str) -> Route:
         for route in self.routing.routes:

@@ -134,22 +134,18 @@ class Engine:
         return Generation(stream.written(finished=finished), finished, evaluated)
 
     def read_ahead(
-        self,
-        prompt: Prompt,
-        *,
-        may_change: bool = False,
-        on_update: Callable[[Reading], None] = lambda _reading: None,
+        self, certain: Prompt, likely: Prompt, on_update: Callable[[Reading], None]
     ) -> Future[None]:
         """Reads what the next reply will probably need. Any newer reply or read replaces this."""
 
         def begin(model: LoadedModel) -> Steps:
             # A model that cannot rewind would read everything again after each wrong guess.
-            if model.weights.can_rewind or not may_change:
-                for done, total in model.conversation.read(prompt.tokens, to_reply=False):
-                    on_update(Reading(done, total))
-                    yield
+            prompt = likely if model.weights.can_rewind else certain
+            for done, total in model.conversation.read(prompt.tokens, to_reply=False):
+                on_update(Reading(done, total))
+                yield
 
-        return self._submit(Job(Priority.READ_AHEAD, prompt.made_by, begin))
+        return self._submit(Job(Priority.READ_AHEAD, likely.made_by, begin))
 
     def wake(self, prompter: Prompter, tokens: Sequence[int] = ()) -> Future[None]:
         """Loads the model and reads these tokens. Unlike a read-ahead, nothing replaces it."""

@@ -72,7 +72,7 @@ def passages_in(session: Session, scope: Scope) -> Ids:
     condition, parameters = scope.condition()
     [(joined,)] = rows(
         session,
-        "SELECT group_concat(p.id) FROM feelings f JOIN passages p ON p.feeling_id = f.id "
+        "SELECT group_concat(p.id) FROM feelings f CROSS JOIN passages p ON p.feeling_id = f.id "
         f"WHERE {condition}",
         *parameters,
     )

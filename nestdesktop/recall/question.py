@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
+from functools import cache, lru_cache
 
 from nestdesktop.recall.periods import Period, find_period
 from nestdesktop.recall.words import word_list, words_of
@@ -13,7 +13,7 @@ from nestdesktop.store.tables import Role
 LONGEST_QUESTION = 2000
 MOST_TERMS = 32
 FOLLOW_UP_TERMS = 3
-EARLIER_TERM_WEIGHT = 0.6
+EARLIER_TERM_WEIGHT = 0.8
 
 # The "you" of "do you remember" and the "me" of "tell me" say nothing of whose words are wanted.
 _POLITE_OPENING = re.compile(
@@ -26,6 +26,13 @@ _ASKS_WHEN = re.compile(
 )
 _CONTINUES = re.compile(r"\W*(?:and|but|(?:what|how) about)\b", re.IGNORECASE)
 _OPENS_QUESTION = re.compile(r"\W*(?:what|where|when|who|which|why|how|did|do)\b", re.IGNORECASE)
+_ASKS_TO_REMEMBER = re.compile(
+    r"(?<!what )\bdo you (?:remember|recall)\b|\bdid i (?:tell|mention|say)\b"
+    r"|(?:^|[.!?] )(?:what|who|where|when|which|how old)\b"
+    r"(?![^?]{0,80}\b(?:should|can|could|would)\b)"
+    r"[^.?]{0,60}\b(?:my|(?:did|do|am|was|have) i)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -72,6 +79,20 @@ def understand(text: str, today: date, speakers: Collection[str], previous: str 
         and set(weights) <= word_list("pleasantries") | set(words_of(" ".join(named))),
         wants_whole_period=wants_whole_period,
     )
+
+
+def asks_to_remember(text: str) -> bool:
+    """Whether only a memory could answer it. With none, a small model makes the answer up."""
+    return bool(_ASKS_TO_REMEMBER.search(text[-LONGEST_QUESTION:]))
+
+
+def shares_a_topic(one: str, other: str) -> bool:
+    return not _stems(one).isdisjoint(_stems(other))
+
+
+@lru_cache(maxsize=1024)
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(word[:4] for word in words_of(text) if word not in word_list("filler"))
 
 
 def _terms(text: str) -> list[str]:

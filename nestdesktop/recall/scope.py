@@ -32,7 +32,8 @@ class Scope:
     def condition(self) -> tuple[str, list[object]]:
         """SQL about the feeling `f`, and its parameters."""
         clauses: list[tuple[str, tuple[object, ...]]] = [
-            ("NOT f.discarded AND NOT f.machine_made AND f.corrected_by IS NULL", ())
+            # "+" keeps SQLite off that column's index, which lists nearly every row.
+            ("NOT f.discarded AND NOT f.machine_made AND +f.corrected_by IS NULL", ())
         ]
         if self.first_day:
             clauses.append(("f.created_at >= ?", (_stored_midnight(self.first_day),)))

@@ -46,6 +46,7 @@ class Outcome:
     text: str
     data: Any = None
     quotes: tuple[int, ...] = ()  # Feelings whose words are in the text, which forgetting follows.
+    proposed: bool = False  # It was not run, and waits for consent.
 
     def as_json(self) -> dict[str, Any]:
         return {"text": self.text, "data": to_jsonable_python(self.data)}

@@ -117,7 +117,8 @@ class Benchmark:
             results.append(await self.send())
             brief = self.nest.chat.messages(self.conversation, 1)[0].brief
             lines = [*brief.state, *map(memory_line, brief.memories)]
-            self.notes[message] = "\n".join(lines)
+            tools = [self.nest.router.routes[route].line for route in brief.tools]
+            self.notes[message] = "\n".join(lines + tools)
             recalled.append(self.nest.engine.prompter().count("\n".join(lines[len(brief.state) :])))
             await self.reset()
         self.times[name], read = zip(*results, strict=True)

@@ -81,6 +81,15 @@ def test_small_talk_and_unrelated_talk_recall_nothing(life):
         assert life.chat(text, new=True).recalled == (), text
 
 
+def test_the_model_is_told_when_a_question_found_no_memory(life):
+    for text, told in (("What's my shoe size?", True), ("What should I name my boat?", False)):
+        assert life.chat(text, new=True).recalled == ()
+        assert ("I don't remember" in life.model.prompts[-1]) == told
+    life.chat("My shoes are all size nine.", new=True)
+    life.chat("What's my shoe size?")
+    assert "I don't remember" not in life.model.prompts[-1]
+
+
 def test_a_fact_on_page_five_is_found(life):
     page = "The committee went over the accounts and agreed to meet again. " * 50
     life.note(page * 4 + "The spare key is under the blue flowerpot. " + page)

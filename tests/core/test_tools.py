@@ -200,6 +200,13 @@ def test_after_five_rounds_there_is_an_answer_from_what_there_is(world, kitchen)
     assert reply.text == reply.rounds[-1].result
 
 
+def test_a_change_that_waits_for_consent_is_never_announced_as_done(recalling):
+    recalling.model.say(call("nestchat_delete"), "It is gone!")
+    assert "Nothing has changed yet" in recalling.chat("Delete this conversation").text
+    [proposal] = recalling.nest.call("proposals_list").data
+    assert proposal.arguments == {"session_id": recalling.posted.conversation_id}
+
+
 def test_the_same_call_is_not_run_twice(world, kitchen):
     world.model.say(call(cups=2), call(cups=2), call(cups=2), "Done.")
     assert world.chat("Make tea").text == "Done."

@@ -134,6 +134,13 @@ def test_a_reply_written_in_unusual_pieces_is_not_read_again(world):
 def test_a_model_that_cannot_rewind_still_answers_the_right_prompt(world):
     world.model.can_rewind = False
     world.chat("First")
+    world.settle()
+    fed = world.model.fed
+    world.nest.turns.read_ahead.draft(
+        world.posted.conversation_id, "A guess that it must not read."
+    )
+    world.settle()
+    assert world.model.fed == fed
     world.chat("Second", new=True)
     assert "Second" in world.model.prompts[-1]
     assert "First" not in world.model.prompts[-1]

@@ -58,6 +58,9 @@ def open_model(
     params = llama.llama_model_default_params()
     params.vocab_only = vocab_only
     params.n_gpu_layers = gpu_layers
+    if not (gpu_layers or vocab_only):
+        # Weights are repacked for the processor, so a mapped file would be in memory twice.
+        params.load_mode = llama.LLAMA_LOAD_MODE_NONE
     keep_going = llama.llama_progress_callback(
         lambda _done, _data: not (cancel and cancel.requested)
     )
