@@ -24,7 +24,7 @@ PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 def fingerprint() -> str:
     """Changes whenever the environment has to be brought up to date."""
     inputs = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + os.fsencode(ROOT)
-    return hashlib.sha256(inputs).hexdigest()
+    return f"{hashlib.sha256(inputs).hexdigest()} {sys.version_info[:2]}"
 
 
 def stamp(command: str) -> Path:

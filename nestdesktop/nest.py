@@ -1,14 +1,15 @@
 """Builds one companion in deploy order and closes it in reverse. This is the only wiring."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from nestdesktop.base.clock import Clock, system_clock
+from nestdesktop.base.errors import NestError
 from nestdesktop.base.events import Event, EventBus
 from nestdesktop.base.lock import OwnedFolder
 from nestdesktop.base.settings import Settings, SettingsChanged
 from nestdesktop.base.startup import Startup, Step
 from nestdesktop.base.text import counted
-from nestdesktop.chat.conversations import Conversations
+from nestdesktop.chat.conversations import Conversations, other_versions
 from nestdesktop.chat.drafts import Drafts
 from nestdesktop.chat.queries import ChatQueries
 from nestdesktop.chat.records import erase_workings, replies_that_drew_on
@@ -70,7 +71,8 @@ class Nest:
             self._build_gateway()
             self._build_daemon()
             self.events.subscribe(self._route)
-            self.forgetting.finish()
+            with suppress(NestError):  # On a full disk, say. The heartbeat tries again.
+                self.forgetting.finish()
         except BaseException:
             self._parts.close()
             raise
@@ -130,6 +132,7 @@ class Nest:
         self.conversations = Conversations(self.database, self.feelings, self.events, self.clock)
         self.chat = ChatQueries(self.database)
         self.drafts = Drafts(self.database)
+        self.forgetting.version_finders.append(other_versions)
         self.forgetting.reply_finders.append(replies_that_drew_on)
         self.forgetting.erasers += [erase_workings, self.conversations.erase]
         self._registry.add(ChatTools(self.conversations, self.chat, self.drafts, self.forgetting))

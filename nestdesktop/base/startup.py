@@ -55,7 +55,7 @@ class Startup:
                 self._closing.check()
                 self._set(step, StepState.STARTING, "Starting…")
                 try:
-                    self._set(step, StepState.READY, step.start())
+                    self._set(step, StepState.READY, self._start(step))
                 except Cancelled:
                     self._publish(self._waiting(step))
                     raise
@@ -70,6 +70,13 @@ class Startup:
     def wait(self) -> None:
         with self._lock:
             pass
+
+    def _start(self, step: Step) -> str:
+        while True:
+            try:
+                return step.start()
+            except Cancelled:  # Forgetting, for one, stops whatever the model is doing.
+                self._closing.check()
 
     def _waiting(self, step: Step) -> StepStatus:
         needs = " and ".join(self._steps[part].title for part in step.needs)

@@ -8,14 +8,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlmodel import Session, col, select, update
+from sqlmodel import Session, col, func, select, update
 
 from nestdesktop.base.clock import Clock
 from nestdesktop.base.errors import NestError
 from nestdesktop.base.events import Event, EventBus
 from nestdesktop.eq.feelings import Feelings
 from nestdesktop.store.database import Database
-from nestdesktop.store.sql import among, rows
+from nestdesktop.store.sql import among, id_list, rows
 from nestdesktop.store.tables import Conversation, Feeling, Role
 
 
@@ -42,6 +42,21 @@ def last_message_id(session: Session, conversation_id: int) -> int | None:
     session.flush()
     query = "SELECT max(id) FROM feelings WHERE conversation_id = ? AND discarded = 0"
     return rows(session, query, conversation_id)[0][0] or None
+
+
+def other_versions(session: Session, message_ids: Collection[int]) -> set[int]:
+    found = rows(
+        session,
+        "SELECT other.id FROM feelings m CROSS JOIN feelings other "
+        "ON other.conversation_id = m.conversation_id AND other.discarded = 1 "
+        "AND +other.parent_id IS NULL AND other.role = m.role "
+        "WHERE m.id IN (SELECT value FROM json_each(?1)) AND +m.parent_id IS NULL "
+        "UNION SELECT other.id FROM feelings m CROSS JOIN feelings other "
+        "ON other.parent_id = m.parent_id AND other.discarded AND other.role = m.role "
+        "WHERE m.id IN (SELECT value FROM json_each(?1))",
+        id_list(message_ids),
+    )
+    return {message_id for (message_id,) in found}
 
 
 class Conversations:
@@ -116,10 +131,11 @@ class Conversations:
             orphan.parent_id = survivor_above[orphan.parent_id]
         for conversation_id in {row[2] for row in doomed if row[2]}:
             conversation = find_conversation(session, conversation_id)
-            last_id = last_message_id(session, conversation_id)
-            last = session.get(Feeling, last_id) if last_id else None
-            if start := last or _newest_child(session, conversation, None):
-                _follow(session, conversation, start)
+            any_left = select(func.max(Feeling.id)).where(
+                Feeling.conversation_id == conversation_id
+            )
+            if start := last_message_id(session, conversation_id) or session.exec(any_left).one():
+                _follow(session, conversation, session.get_one(Feeling, start))
             else:
                 session.delete(conversation)
 
@@ -138,28 +154,23 @@ def _discard_after(session: Session, conversation: Conversation, message_id: int
 
 
 def _follow(session: Session, conversation: Conversation, message: Feeling) -> None:
-    """Makes the path run through this message, and on through its newest descendants."""
+    """Makes the path run through this message, to wherever the talk last went on from it."""
+    if not message.discarded and message.id != last_message_id(session, conversation.id):
+        return
+    session.flush()
+    [(tip_id,)] = rows(
+        session,
+        "WITH RECURSIVE below(id) AS (VALUES (?) UNION ALL SELECT f.id FROM below CROSS JOIN "
+        "feelings f ON f.parent_id = below.id WHERE +f.conversation_id = ?) "
+        "SELECT max(id) FROM below",
+        message.id,
+        conversation.id,
+    )
     branch: list[Feeling] = []
-    above: Feeling | None = message
+    above = session.get(Feeling, tip_id)
     while above and above.discarded:
         branch.append(above)
         above = session.get(Feeling, above.parent_id) if above.parent_id else None
-    if branch:
-        _discard_after(session, conversation, above.id if above else None)
-    elif message.id != last_message_id(session, conversation.id):
-        return
-    below: Feeling | None = message
-    while below and (below := _newest_child(session, conversation, below.id)):
-        branch.append(below)
+    _discard_after(session, conversation, above.id if above else None)
     for step in branch:
         step.discarded = False
-
-
-def _newest_child(
-    session: Session, conversation: Conversation, parent_id: int | None
-) -> Feeling | None:
-    children = select(Feeling).filter_by(parent_id=parent_id)
-    if parent_id is None:
-        children = children.filter_by(conversation_id=conversation.id)
-    found = session.exec(children.order_by(col(Feeling.id).desc()))
-    return next((child for child in found if child.conversation_id == conversation.id), None)

@@ -32,7 +32,7 @@ class ConversationSummary:
     id: int
     title: str
     updated_at: datetime
-    titled_by: int | None  # The message that stands in for a title.
+    opening_id: int | None  # Its first message, which is the title until it is given one.
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class ChatQueries:
                     row.id,
                     row.title or one_line(opening or "", TITLE_LENGTH),
                     row.updated_at,
-                    None if row.title else opening_id,
+                    opening_id,
                 )
                 for row, opening_id, opening in session.exec(query)
             ]
@@ -211,7 +211,8 @@ def _briefs(session: Session, message_ids: Collection[int]) -> dict[int, Brief]:
         select(Recollection, Passage, Feeling)
         .join(Passage, col(Passage.id) == Recollection.passage_id)
         .join(Feeling, col(Feeling.id) == Passage.feeling_id)
-        .where(among(Recollection.message_id, message_ids))
+        .where(among(Recollection.message_id, message_ids), ~col(Feeling.discarded))
+        .where(func.coalesce(Feeling.corrected_by, 0) == 0)
         .order_by(col(Recollection.position))
     ):
         memories[recollection.message_id].append(

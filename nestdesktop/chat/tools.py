@@ -30,7 +30,7 @@ class ChatTools:
         return Outcome(
             "\n".join(lines) or "There are no conversations yet.",
             found,
-            tuple(each.titled_by for each in found if each.titled_by),
+            tuple(each.opening_id for each in found if each.opening_id),
         )
 
     @tool("Read a conversation", Access.READ)

@@ -8,7 +8,7 @@ from sqlmodel import Session, select
 
 from nestdesktop.base.errors import NestError
 from nestdesktop.eq.feelings import Feelings
-from nestdesktop.recall.vectors import outdate_index
+from nestdesktop.recall.vectors import note_erasure
 from nestdesktop.recall.words import purge_deleted_words
 from nestdesktop.store.database import Database
 from nestdesktop.store.markers import marker, set_marker
@@ -21,8 +21,8 @@ DISTINCTIVE_LENGTH = 24
 
 # Tidies a package's own records, in the transaction and just before the feelings go.
 Eraser = Callable[[Session, Collection[int]], None]
-# Finds the companion's replies that were written with these feelings before it.
-ReplyFinder = Callable[[Session, Collection[int]], set[int]]
+# Finds the feelings that stand in some relation to these.
+Finder = Callable[[Session, Collection[int]], set[int]]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,8 @@ class Forgetting:
         self._feelings = feelings
         self._forget_model_cache = forget_model_cache
         self.erasers: list[Eraser] = []
-        self.reply_finders: list[ReplyFinder] = []
+        self.version_finders: list[Finder] = []  # Other versions of them, which go too.
+        self.reply_finders: list[Finder] = []  # Replies that drew on them, which go if asked.
 
     def preview(self, feeling_ids: Collection[int]) -> Forgettable:
         with self._database.read() as session:
@@ -62,7 +63,7 @@ class Forgetting:
                 erase(session, going)
             session.flush()
             _bury(session, going)
-            outdate_index(session)
+            note_erasure(session)
             set_marker(session, SCRUB_DUE, "yes")
             self._feelings.announce_on_commit(session)
         self.finish()
@@ -76,7 +77,7 @@ class Forgetting:
         self._forget_model_cache()
         with self._database.write() as session:
             purge_deleted_words(session)
-        if self._database.empty_write_ahead_log():
+        if self._database.rewrite():
             with self._database.write() as session:
                 set_marker(session, SCRUB_DUE, None)
 
@@ -84,6 +85,7 @@ class Forgetting:
         chosen = set(session.exec(select(Feeling.id).where(among(Feeling.id, feeling_ids))))
         if missing := sorted(set(feeling_ids) - chosen):
             raise NestError(f"There is no memory with the id {missing[0]}. Nothing was forgotten.")
+        chosen = chosen.union(*(find(session, chosen) for find in self.version_finders))
         going = _with_derived(session, chosen)
         replies = set().union(*(find(session, going) for find in self.reply_finders))
         return Forgettable(frozenset(chosen), frozenset(going - chosen), frozenset(replies - going))

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 from pydantic import Field
+from sqlmodel import select
 
 from nestdesktop.base.errors import NestError
 from nestdesktop.base.text import counted, day_text, one_line
@@ -14,7 +15,7 @@ from nestdesktop.recall.indexer import Indexer
 from nestdesktop.recall.recall import Recall
 from nestdesktop.recall.scope import Scope
 from nestdesktop.store.database import Database
-from nestdesktop.store.tables import Role
+from nestdesktop.store.tables import Feeling, Role
 from nestdesktop.toolkit.tool import Access, Call, Caller, Limit, Outcome, RowId, Words, tool
 
 Intensity = Literal["neutral", "whisper", "present", "strong", "overwhelming"]
@@ -55,10 +56,18 @@ class MemoryTools:
     ) -> Outcome:
         """Log a feeling: one word for the emotion, and what it is about."""
         with self._database.write() as session:
-            feeling = self._feelings.feel(
+            asked = find_feeling(session, call.message_id) if call.message_id else None
+            quotes_carrier = asked and one_line(content) in one_line(asked.text)
+            # Asking for another reply must not log the feeling a second time.
+            logged = select(Feeling).filter_by(
+                sparked_by=call.message_id, source="manual", text=content
+            )
+            feeling = (asked and session.exec(logged).first()) or self._feelings.feel(
                 session,
                 content,
-                role=Role.CARRIER if call.caller == Caller.CARRIER else Role.COMPANION,
+                role=Role.CARRIER
+                if call.caller == Caller.CARRIER or quotes_carrier
+                else Role.COMPANION,
                 source="manual",
                 cites=[call.message_id] if call.message_id else [],
                 emotion=emotion.strip().lower(),

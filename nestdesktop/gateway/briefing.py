@@ -14,7 +14,7 @@ from nestdesktop.recall.words import words_of
 from nestdesktop.soul.gather import Soul
 from nestdesktop.store.tables import Role
 
-MOST_MESSAGES_IN_VIEW = 400
+FEWEST_TOKENS_IN_A_MESSAGE = 4  # With the template's own.
 MOST_MEMORIES = 5
 CONSIDERED = 40
 SHARE_OF_BEST_SCORE = 0.6
@@ -44,10 +44,11 @@ class Briefer:
     def in_view(self, conversation_id: int | None, before: int = UNSENT) -> list[ChatMessage]:
         if conversation_id is None:
             return []
+        more_than_can_fit = self._engine.prompter().context_tokens // FEWEST_TOKENS_IN_A_MESSAGE
         since = self._queries.in_view_from(conversation_id)
         return self._queries.messages(
             conversation_id,
-            MOST_MESSAGES_IN_VIEW,
+            more_than_can_fit,
             before=before,
             since=since if since < before else 0,
         )
@@ -65,7 +66,7 @@ class Briefer:
         while True:
             memories = self._memories(layout, conversation_id, earlier, message, already_read)
             briefed = replace(message, brief=Brief(self.state(), memories, tools))
-            history = fitted(layout, [*earlier, briefed])
+            history = _fitted(layout, [*earlier, briefed])
             if len(history) > len(earlier):
                 return history
             earlier = history[:-1]  # What has just left the view can now be recalled.
@@ -116,7 +117,7 @@ class Briefer:
         return min(stepped, MOST_MEMORY_TOKENS, layout.longest_message // 2)
 
 
-def fitted(layout: Layout, history: Sequence[ChatMessage]) -> list[ChatMessage]:
+def _fitted(layout: Layout, history: Sequence[ChatMessage]) -> list[ChatMessage]:
     """Makes room by dropping old turns, and only then the last message's memories and tools."""
     if layout.size(history) <= layout.limit:
         return list(history)

@@ -14,8 +14,8 @@ _TAGGED = r"</?tool[_ ]?(?:call|response)|<function[=>]|\[TOOL_CALLS\]"
 
 class CallSpotter:
     def __init__(self, tool_names: Collection[str]) -> None:
-        self._names = tool_names
-        names = "|".join(map(re.escape, tool_names)) or "(?!)"
+        self._names = [name for name in tool_names if "_" in name]  # Not "see a doctor (soon)".
+        names = "|".join(map(re.escape, self._names)) or "(?!)"
         self._call = re.compile(
             r"(?:```\w{0,12}\s{0,4}|`)?(?:"
             rf"{_TAGGED}"

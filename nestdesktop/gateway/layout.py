@@ -14,7 +14,7 @@ from nestdesktop.gateway.retelling import memory_line
 from nestdesktop.gateway.router import Route
 from nestdesktop.models.prompter import Prompt, Prompter
 from nestdesktop.models.template import Message
-from nestdesktop.recall.question import asks_to_remember, shares_a_topic
+from nestdesktop.recall.question import needs_a_memory
 from nestdesktop.recall.recall import Hit
 from nestdesktop.store.tables import Role
 
@@ -58,8 +58,10 @@ class Layout:
         return len(self.for_reply(history).tokens)
 
     def cut_to(self, history: Sequence[ChatMessage], size: int) -> list[ChatMessage]:
-        """The most recent turns that fit this size, and at least the last."""
-        starts = [at for at, message in enumerate(history) if message.role == Role.CARRIER] or [0]
+        """The most recent turns that fit this size, and at least the last message."""
+        starts = [at for at, message in enumerate(history) if message.role == Role.CARRIER]
+        # An imported conversation may end in more of the companion's messages than would fit.
+        starts += range(starts[-1] + 1 if starts else 0, len(history))
         first_fit = bisect_left(starts, True, key=lambda at: self.size(history[at:]) <= size)
         return list(history[starts[min(first_fit, len(starts) - 1)] :])
 
@@ -67,7 +69,8 @@ class Layout:
         messages = [Message("system", self._head)]
         state: Sequence[str] = ()
         recalled: set[int] = set()
-        for at, message in enumerate(history):
+        known = [self._head.rpartition("\n## ")[2]]  # The identity, without the rules above it.
+        for message in history:
             text = self.prompter.shorten(message.text.strip(), self.longest_message)
             if message.role != Role.CARRIER:
                 messages += [*_round_messages(message.rounds), Message("assistant", text)]
@@ -78,11 +81,9 @@ class Layout:
             messages += _memory_messages(
                 [h for h in brief.memories if h.passage_id not in recalled]
             )
-            unanswerable = (
-                brief.state and not (brief.memories or brief.tools) and asks_to_remember(text)
-            )
-            if unanswerable and not any(shares_a_topic(text, each.text) for each in history[:at]):
+            if brief.state and not (brief.memories or brief.tools) and needs_a_memory(text, known):
                 messages += _asked_what_is_remembered(prompt("nothing_remembered"))
+            known += [text, *(hit.text for hit in brief.memories)]
             recalled.update(hit.passage_id for hit in brief.memories)
             if lines := [self._routes[name].line for name in brief.tools if name in self._routes]:
                 messages.append(Message("user", prompt("tools", tools="\n".join(lines))))

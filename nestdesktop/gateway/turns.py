@@ -20,7 +20,7 @@ from nestdesktop.chat.queries import Brief, ChatMessage, ToolRound
 from nestdesktop.chat.records import keep_brief, keep_rounds
 from nestdesktop.eq.feelings import Feelings
 from nestdesktop.eq.heat import note_recall
-from nestdesktop.gateway.briefing import Briefer, fitted
+from nestdesktop.gateway.briefing import Briefer
 from nestdesktop.gateway.door import Gateway
 from nestdesktop.gateway.layout import Layout
 from nestdesktop.gateway.read_ahead import ReadAhead
@@ -30,6 +30,7 @@ from nestdesktop.models.engine import Engine
 from nestdesktop.models.worker import ModelState
 from nestdesktop.recall.indexer import Indexer
 from nestdesktop.recall.recall import Hit
+from nestdesktop.recall.vectors import last_erasure
 from nestdesktop.store.database import Database
 from nestdesktop.store.tables import Role
 
@@ -47,7 +48,7 @@ class Posted:
 
 @dataclass(frozen=True)
 class Reply:
-    id: int | None  # None if it was stopped before its first word.
+    id: int | None  # None if it was stopped with nothing to keep.
     text: str
     recalled: tuple[Hit, ...]
     rounds: tuple[ToolRound, ...]
@@ -120,6 +121,8 @@ class Turns:
                 raise Cancelled
             self._events.publish(ReplyingChanged(True))
             try:
+                with self._database.read() as session:
+                    erasure = last_erasure(session)
                 layout = self._briefer.layout()
                 if self._engine.state == ModelState.RESTING:
                     self._engine.wake(layout.prompter)  # It loads while memories are recalled.
@@ -136,7 +139,7 @@ class Turns:
                     cancel,
                     on_update,
                 ).run()
-                reply_id = self._keep(message, answer, cancel)
+                reply_id = self._keep(message, answer, cancel, erasure)
             finally:
                 self._events.publish(ReplyingChanged(False))
         self._events.publish(ConversationChanged(posted.conversation_id))
@@ -173,28 +176,30 @@ class Turns:
             raise NestError("That message is no longer part of the conversation.")
         *earlier, message = history
         already_read = self.read_ahead.take(posted.conversation_id, message.text)
-        is_new = message.brief == Brief()
-        if is_new:
-            self._indexer.embed_newest(4)
-            history = self._briefer.brief(
-                layout, posted.conversation_id, earlier, message, already_read
-            )
-        else:
-            history = fitted(layout, history)
+        self._indexer.embed_newest(4)
+        # Answered again, it keeps the memories that still hold, so they need not be read again.
+        already_read = message.brief.memories or already_read
+        history = self._briefer.brief(
+            layout, posted.conversation_id, earlier, message, already_read
+        )
         with self._database.write() as session:
             _, conversation = find_message(session, posted.message_id)
             conversation.in_view_from = history[0].id
-            if is_new:
-                keep_brief(session, message.id, brief := history[-1].brief)
+            keep_brief(session, message.id, brief := history[-1].brief)
+            if message.brief == Brief():
                 note_recall(session, self._feelings, message.id, [h.id for h in brief.memories])
         return history
 
-    def _keep(self, message: ChatMessage, answer: Answer, cancel: Cancel) -> int | None:
+    def _keep(
+        self, message: ChatMessage, answer: Answer, cancel: Cancel, erasure: str | None
+    ) -> int | None:
         if not answer.written.speech:
             if cancel.requested:
                 return None
             raise NestError("The model gave no answer. Try again, or choose another in Settings.")
         with self._database.write() as session:
+            if last_erasure(session) != erasure:
+                return None  # It may repeat what was forgotten while it was being written.
             _, conversation = find_message(session, message.id)
             reply = self._conversations.add(
                 session,

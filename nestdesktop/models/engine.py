@@ -19,7 +19,7 @@ from nestdesktop.models.interface import Sampling
 from nestdesktop.models.library import Library
 from nestdesktop.models.loaded import LoadedModel
 from nestdesktop.models.prompter import Prompt, Prompter
-from nestdesktop.models.reader import Reader, ReadingSpeed
+from nestdesktop.models.reader import LONG_BATCH_SECONDS, SHORT_BATCH_SECONDS, Reader, ReadingSpeed
 from nestdesktop.models.stream import ReplyStream, Written
 from nestdesktop.models.worker import Job, ModelState, Priority, Steps, Worker
 
@@ -30,6 +30,7 @@ ROOM_TO_GROW = 1024  # For the turns that are taken while a conversation is bein
 class Reading:
     done: int
     total: int
+    seconds_left: float
 
 
 @dataclass(frozen=True)
@@ -94,9 +95,11 @@ class Engine:
         """Blocks until done. If cancelled, it returns at once with what there is."""
         arrivals: queue.SimpleQueue[Reading | bytes | Future[None] | None] = queue.SimpleQueue()
 
-        def read_and_write(reader: Reader) -> Steps:
-            for done, total in reader.read(prompt.tokens, to_reply=True):
-                arrivals.put(Reading(done, total))
+        def read_and_write(reader: Reader, batch_seconds: float) -> Steps:
+            for done, total in reader.read(
+                prompt.tokens, to_reply=True, batch_seconds=batch_seconds
+            ):
+                arrivals.put(self._reading(done, total))
                 yield
             for piece in reader.write(sampling):
                 arrivals.put(piece)
@@ -104,10 +107,12 @@ class Engine:
 
         def begin(model: LoadedModel) -> Steps:
             if priority == Priority.REPLY:
-                yield from read_and_write(model.conversation)
+                # Stop has to wait for the batch of a model that cannot rewind.
+                seconds = LONG_BATCH_SECONDS if model.weights.can_rewind else SHORT_BATCH_SECONDS
+                yield from read_and_write(model.conversation, seconds)
             else:
                 with model.aside(len(prompt.tokens) + sampling.max_tokens) as reader:
-                    yield from read_and_write(reader)
+                    yield from read_and_write(reader, SHORT_BATCH_SECONDS)
 
         job = Job(priority, prompt.made_by, begin)
         job.done.add_done_callback(arrivals.put)
@@ -142,7 +147,7 @@ class Engine:
             # A model that cannot rewind would read everything again after each wrong guess.
             prompt = likely if model.weights.can_rewind else certain
             for done, total in model.conversation.read(prompt.tokens, to_reply=False):
-                on_update(Reading(done, total))
+                on_update(self._reading(done, total))
                 yield
 
         return self._submit(Job(Priority.READ_AHEAD, likely.made_by, begin))
@@ -198,6 +203,9 @@ class Engine:
 
     def close(self) -> None:
         self._worker.close()
+
+    def _reading(self, done: int, total: int) -> Reading:
+        return Reading(done, total, (total - done) / self.speed.tokens_per_second)
 
     def _submit(self, job: Job) -> Future[None]:
         self._last_used = self._clock()

@@ -3,10 +3,9 @@
 import asyncio
 import hashlib
 import re
-import shutil
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -78,7 +77,8 @@ class Hub:
 
         partial = target.with_name(target.name + ".part")
         if (cached := self._cached(entry, file)) and _sha256(cached, checking) == file.sha256:
-            shutil.copyfile(cached, partial)
+            with partial.open("wb") as copy:
+                copy.writelines(_blocks(cached, checking))
         else:
             if self._settings.offline:
                 raise HubUnreachable(
@@ -198,12 +198,17 @@ def _cause(error: Exception) -> str:
     return "kept dropping the connection"
 
 
-def _sha256(path: Path, on_progress: Callable[[int], None]) -> str:
-    digest = hashlib.sha256()
+def _blocks(path: Path, on_progress: Callable[[int], None]) -> Iterator[bytes]:
     with path.open("rb") as file:
         while block := file.read(32 << 20):
-            digest.update(block)
+            yield block
             on_progress(file.tell())
+
+
+def _sha256(path: Path, on_progress: Callable[[int], None]) -> str:
+    digest = hashlib.sha256()
+    for block in _blocks(path, on_progress):
+        digest.update(block)
     return digest.hexdigest()
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from nestdesktop.models.inspection import usable_context
@@ -30,6 +31,7 @@ class Prompter:
         self._template = ChatTemplate(
             vocabulary.metadata["tokenizer.chat_template"], vocabulary.bos, vocabulary.eos
         )
+        self._shorten_once = lru_cache(64)(self._shorten)  # Each prompt holds the same long texts.
         longest_first = sorted(vocabulary.special, key=len, reverse=True)
         self._special = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
 
@@ -38,6 +40,10 @@ class Prompter:
 
     def shorten(self, text: str, tokens: int) -> str:
         """The text, or its beginning and end, in at most this many tokens."""
+        surely_fits = len(text.encode(errors="replace")) < tokens // 2
+        return text if surely_fits else self._shorten_once(text, tokens)
+
+    def _shorten(self, text: str, tokens: int) -> str:
         excerpt, keep = text, len(text)
         while (size := self.count(excerpt)) > tokens:
             keep = min(keep - 1, int(keep * tokens / size * 0.97))

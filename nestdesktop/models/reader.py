@@ -7,7 +7,8 @@ from contextlib import closing
 from nestdesktop.models.interface import Context, Sampling, Vocabulary
 from nestdesktop.models.stream import is_thinking_mark
 
-SECONDS_PER_BATCH = 1.0
+# Long batches are read a tenth faster, but newer work has to wait for the one in hand or abort it.
+SHORT_BATCH_SECONDS, LONG_BATCH_SECONDS = 1.0, 8.0
 SMALLEST_BATCH, LARGEST_BATCH = 32, 512
 LONGEST_RESPELLING = 16
 
@@ -22,9 +23,8 @@ class ReadingSpeed:
         if tokens >= SMALLEST_BATCH and seconds > 0:
             self.tokens_per_second += 0.4 * (tokens / seconds - self.tokens_per_second)
 
-    @property
-    def batch(self) -> int:
-        fitting = int(self.tokens_per_second * SECONDS_PER_BATCH) // SMALLEST_BATCH * SMALLEST_BATCH
+    def batch(self, seconds: float) -> int:
+        fitting = int(self.tokens_per_second * seconds) // SMALLEST_BATCH * SMALLEST_BATCH
         return min(LARGEST_BATCH, max(SMALLEST_BATCH, fitting))
 
 
@@ -52,7 +52,9 @@ class Reader:
         self.tokens = list(tokens)
         self._can_predict = False
 
-    def read(self, wanted: Sequence[int], *, to_reply: bool) -> Iterator[tuple[int, int]]:
+    def read(
+        self, wanted: Sequence[int], *, to_reply: bool, batch_seconds: float = SHORT_BATCH_SECONDS
+    ) -> Iterator[tuple[int, int]]:
         """Yields (tokens read, tokens to read), first of all with none read."""
         kept, matched = self.overlap(wanted)
         target = [*self.tokens[:kept], *wanted[matched:]]
@@ -68,7 +70,7 @@ class Reader:
         start = len(self.tokens)
         yield 0, len(target) - start
         while (position := len(self.tokens)) < len(target):
-            batch = target[position : position + self._speed.batch]
+            batch = target[position : position + self._speed.batch(batch_seconds)]
             began = time.perf_counter()
             if self._feed(batch):
                 self._speed.record(len(batch), time.perf_counter() - began)

@@ -12,7 +12,7 @@ from nestdesktop.base.events import Event, EventBus
 from nestdesktop.base.work import Cancel, Progress, Report
 from nestdesktop.models.embedder import Embedder
 from nestdesktop.recall.passages import split_passages
-from nestdesktop.recall.vectors import VectorIndex, outdate_index, to_blob
+from nestdesktop.recall.vectors import VectorIndex, note_new_vectors, to_blob
 from nestdesktop.recall.words import index_words
 from nestdesktop.store.database import Database
 from nestdesktop.store.markers import marker, set_marker
@@ -78,7 +78,7 @@ class Indexer:
                 rows(session, "DELETE FROM vectors")
                 rows(session, "UPDATE passages SET embedded = 0 WHERE embedded = 1")
                 set_marker(session, EMBEDDED_BY, embedder.identity)
-                outdate_index(session)
+                note_new_vectors(session)
         self._adopted = embedder
         return embedder
 

@@ -1,7 +1,7 @@
 """Reads a message as a search: what it is about, whose words it wants, and from when."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, lru_cache
@@ -24,12 +24,14 @@ _POLITE_OPENING = re.compile(
 _ASKS_WHEN = re.compile(
     r"\b(?:when|how long|(?:what|which) (?:day|date|week|month|year))\b", re.IGNORECASE
 )
+_PAST_TENSE = re.compile(r"\b(?:did|was|were|had|said|told|went|\w{3,20}ed)\b", re.IGNORECASE)
+_MAY_BE_AHEAD = re.compile(r"this |on \w+day", re.IGNORECASE)
 _CONTINUES = re.compile(r"\W*(?:and|but|(?:what|how) about)\b", re.IGNORECASE)
 _OPENS_QUESTION = re.compile(r"\W*(?:what|where|when|who|which|why|how|did|do)\b", re.IGNORECASE)
 _ASKS_TO_REMEMBER = re.compile(
     r"(?<!what )\bdo you (?:remember|recall)\b|\bdid i (?:tell|mention|say)\b"
     r"|(?:^|[.!?] )(?:what|who|where|when|which|how old)\b"
-    r"(?![^?]{0,80}\b(?:should|can|could|would)\b)"
+    r"(?![^?]{0,80}\b(?:should|can|could|would|wrong|best)\b)"
     r"[^.?]{0,60}\b(?:my|(?:did|do|am|was|have) i)\b",
     re.IGNORECASE,
 )
@@ -51,11 +53,14 @@ def understand(text: str, today: date, speakers: Collection[str], previous: str 
     if len(text) > LONGEST_QUESTION:
         text = f"{text[: LONGEST_QUESTION // 2]} {text[-LONGEST_QUESTION // 2 :]}"
     period = find_period(text, today)
+    looks_back = bool(_PAST_TENSE.search(text))
+    if period and _MAY_BE_AHEAD.match(period.phrase) and not looks_back:
+        period = None  # "What's on this weekend?" is answered by whatever was said about it.
     topic = text.replace(period.phrase, " ") if period else text
     own_terms = _terms(topic)
     is_empty = set(own_terms) <= word_list("pleasantries")
     is_question = "?" in text or "？" in text or bool(_OPENS_QUESTION.match(text))
-    wants_whole_period = bool(period) and is_empty and is_question
+    wants_whole_period = bool(period) and is_empty and is_question and looks_back
 
     leans_back = _CONTINUES.match(text) or word_list("back_references") & set(words_of(text))
     follows_up = leans_back and len(own_terms) <= FOLLOW_UP_TERMS and (is_question or not is_empty)
@@ -64,9 +69,9 @@ def understand(text: str, today: date, speakers: Collection[str], previous: str 
 
     named = _named(text, speakers) or _named(earlier, speakers)
     weights = dict.fromkeys(_terms(earlier), EARLIER_TERM_WEIGHT) | dict.fromkeys(own_terms, 1.0)
-    for word in words_of(" ".join(named)):
+    for word in words_of(" ".join(named or speakers)):
         # In what was said, a speaker's name is mostly the other one greeting them.
-        if len(weights) > 1:
+        if len(weights) > 1 and (named or not set(weights) - {word} - word_list("pleasantries")):
             weights.pop(word, None)
     return Question(
         meaning=_in_first_person(whole, named),
@@ -75,24 +80,27 @@ def understand(text: str, today: date, speakers: Collection[str], previous: str 
         role=None if named else _role(whole),
         period=period,
         asks_when=bool(_ASKS_WHEN.search(text)),
-        is_small_talk=not wants_whole_period
-        and set(weights) <= word_list("pleasantries") | set(words_of(" ".join(named))),
+        is_small_talk=not wants_whole_period and _is_small_talk(text, set(weights), is_question),
         wants_whole_period=wants_whole_period,
     )
 
 
-def asks_to_remember(text: str) -> bool:
-    """Whether only a memory could answer it. With none, a small model makes the answer up."""
-    return bool(_ASKS_TO_REMEMBER.search(text[-LONGEST_QUESTION:]))
+def _is_small_talk(text: str, terms: set[str], is_question: bool) -> bool:
+    """ "Where am I going tomorrow?" has only everyday words, but it asks about the carrier."""
+    about_carrier = is_question and _role(text) == Role.CARRIER
+    return not terms or (terms <= word_list("pleasantries") and not about_carrier)
 
 
-def shares_a_topic(one: str, other: str) -> bool:
-    return not _stems(one).isdisjoint(_stems(other))
+def needs_a_memory(text: str, known: Iterable[str]) -> bool:
+    """Whether only a memory could answer it, none of the known texts being on its topic."""
+    topic = _stems(text) if _ASKS_TO_REMEMBER.search(text[-LONGEST_QUESTION:]) else frozenset()
+    return bool(topic) and all(topic.isdisjoint(_stems(other)) for other in known)
 
 
 @lru_cache(maxsize=1024)
 def _stems(text: str) -> frozenset[str]:
-    return frozenset(word[:4] for word in words_of(text) if word not in word_list("filler"))
+    vague = word_list("filler") | word_list("prompting") | {"name", "called"}
+    return frozenset(word[:4] for word in words_of(text) if word not in vague)
 
 
 def _terms(text: str) -> list[str]:

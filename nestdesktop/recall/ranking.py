@@ -84,7 +84,7 @@ def rank(candidates: Sequence[Candidate], question: Question, scale: Scale) -> l
                     score += ANSWERS_A_MATCHING_QUESTION * own[index]
                     relevance = max(relevance, 0.8 * _relevance(neighbour, scale))
         closeness = _closeness(each, question.period) if question.period else 0.0
-        relevant = closeness == 1 if question.wants_whole_period else relevance >= RELEVANCE_FLOOR
+        relevant = relevance >= RELEVANCE_FLOOR or (question.wants_whole_period and closeness == 1)
         ranked.append(Ranked(each, score + RIGHT_TIME * closeness, relevant))
     return sorted(ranked, key=lambda each: (-each.score, -each.candidate.passage_id))
 

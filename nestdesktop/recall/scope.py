@@ -5,6 +5,12 @@ from datetime import UTC, date, datetime, time, timedelta
 
 from nestdesktop.recall.periods import Period
 
+# What was noted from a message goes out of reach when that message is edited away.
+_SOURCE_STILL_STANDS = (
+    "(+f.conversation_id IS NOT NULL OR NOT EXISTS (SELECT 1 FROM citations c CROSS JOIN feelings "
+    "cited ON cited.id = c.cited_id WHERE c.feeling_id = f.id AND cited.discarded))"
+)
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -33,7 +39,8 @@ class Scope:
         """SQL about the feeling `f`, and its parameters."""
         clauses: list[tuple[str, tuple[object, ...]]] = [
             # "+" keeps SQLite off that column's index, which lists nearly every row.
-            ("NOT f.discarded AND NOT f.machine_made AND +f.corrected_by IS NULL", ())
+            ("NOT f.discarded AND NOT f.machine_made AND +f.corrected_by IS NULL", ()),
+            (_SOURCE_STILL_STANDS, ()),
         ]
         if self.first_day:
             clauses.append(("f.created_at >= ?", (_stored_midnight(self.first_day),)))

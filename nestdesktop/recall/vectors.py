@@ -17,12 +17,13 @@ from nestdesktop.models.interface import Vectors
 from nestdesktop.recall.chroma import ChromaFolder, discard
 from nestdesktop.recall.words import Ids
 from nestdesktop.store.database import Database
-from nestdesktop.store.markers import set_marker
+from nestdesktop.store.markers import marker, set_marker
 from nestdesktop.store.sql import rows
 
 log = logging.getLogger(__name__)
 
-GENERATION = "index_generation"
+GENERATION = "vector_generation"
+LAST_ERASURE = "last_erasure"
 BLOCK_ROWS = 4096
 
 
@@ -34,9 +35,18 @@ def from_blobs(blobs: Sequence[bytes]) -> Vectors:
     return np.frombuffer(b"".join(blobs), dtype="<f4").reshape(len(blobs), -1)
 
 
-def outdate_index(session: Session) -> None:
-    """Chroma cannot erase a vector, so after any is deleted the whole folder is made again."""
+def note_new_vectors(session: Session) -> None:
+    """The stored vectors were all dropped, so the index must not be used again."""
     set_marker(session, GENERATION, uuid.uuid4().hex)
+
+
+def note_erasure(session: Session) -> None:
+    """Chroma cannot erase a vector. It goes on answering until the indexer makes it anew."""
+    set_marker(session, LAST_ERASURE, uuid.uuid4().hex)
+
+
+def last_erasure(session: Session) -> str | None:
+    return marker(session, LAST_ERASURE)
 
 
 @dataclass
@@ -77,9 +87,9 @@ class VectorIndex:
         return dict(sorted(found.items(), key=lambda item: -item[1])[:count])
 
     def waiting(self) -> int:
-        """How many vectors have yet to move into Chroma."""
+        """How many vectors have yet to move into Chroma: after an erasure, all of them."""
         with self._lock:
-            self._current()
+            self._current(replace_if_erased=True)
             return sum(len(block.vector_ids) for block in self._tail)
 
     def consolidate(self, count: int) -> None:
@@ -117,20 +127,23 @@ class VectorIndex:
             chroma.close(whole=False)
         discard(self._folder)
 
-    def _current(self) -> ChromaFolder:
+    def _current(self, *, replace_if_erased: bool = False) -> ChromaFolder:
         if self._closed:
             raise Cancelled
         with self._database.read() as session:
-            [(generation, newest)] = rows(
+            [(vectors, erasure, newest)] = rows(
                 session,
-                "SELECT (SELECT value FROM markers WHERE key = ?), coalesce(max(id), 0) "
-                "FROM vectors",
+                "SELECT (SELECT value FROM markers WHERE key = ?), "
+                "(SELECT value FROM markers WHERE key = ?), coalesce(max(id), 0) FROM vectors",
                 GENERATION,
+                LAST_ERASURE,
             )
-            if self._chroma and self._chroma.generation != str(generation):
+            generation = f"{vectors} {erasure}"
+            required = generation if replace_if_erased else f"{vectors} "
+            if self._chroma and not self._chroma.generation.startswith(required):
                 self._abandon()
             if self._chroma is None:
-                self._chroma = ChromaFolder(self._folder, str(generation), self._digest)
+                self._chroma = ChromaFolder(self._folder, generation, self._digest)
                 self.was_rebuilt |= self._chroma.was_replaced
                 self._tail.clear()
                 self._tail_end = self._chroma.watermark

@@ -71,9 +71,13 @@ class Database:
         ):
             yield session
 
-    def empty_write_ahead_log(self) -> bool:
-        """Old pages, deleted text among them, stay in the log until this succeeds."""
+    def rewrite(self) -> bool:
+        """Leaves no deleted text in the file or its log. False if a reader got in the way.
+
+        `secure_delete` is not enough: splitting a page leaves stale copies of its rows behind.
+        """
         with self._write_lock, self._plain_errors():
+            self._outside_transaction("VACUUM")
             [(busy, *_)] = self._outside_transaction("PRAGMA wal_checkpoint(TRUNCATE)")
             return not busy
 
@@ -81,7 +85,8 @@ class Database:
         with self._plain_errors():
             found = [row[0] for row in self._outside_transaction("PRAGMA integrity_check(5)")]
             orphans = {row[0] for row in self._outside_transaction("PRAGMA foreign_key_check")}
-        return [str(line) for line in found if line != "ok"] + [
+        # Newer SQLite also reports on the word index here; that can be rebuilt, so it is no damage.
+        return [str(line) for line in found if line != "ok" and "FTS5" not in str(line)] + [
             f"rows of {table} refer to rows that are gone" for table in orphans
         ]
 

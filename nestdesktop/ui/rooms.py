@@ -38,6 +38,6 @@ class Rooms:
         self.home = Home(self.bridge)
         self._window.setCentralWidget(self.home)
         self._window.can_hide = self.tray.isSystemTrayAvailable
-        self._window.used.connect(self.home.chat.read_ahead)
+        self._window.used.connect(self.home.chat.on_return)
         self._window.hidden_to_tray.connect(self.home.chat.keep_draft)
         self.home.show_page(self.home.chat)

@@ -1,4 +1,4 @@
-"""Launch to painted window, against an empty one: python -m tests.benchmarks.launch"""
+"""Launching, against an empty window, and quitting: python -m tests.benchmarks.launch"""
 
 import os
 import subprocess
@@ -6,12 +6,12 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import closing
 from pathlib import Path
 
-from tests.benchmarks.measuring import application, companion, report, spread
+from tests.benchmarks.measuring import application, report, spread
+from tests.benchmarks.staging import stage
 
-RUNS = 9
+RUNS = 5
 EMPTY_WINDOW = """
 import os
 from PySide6.QtWidgets import QApplication, QMainWindow
@@ -47,17 +47,52 @@ class Watched(launch.Desktop):
 launch.Desktop = Watched
 main([])
 """
+QUIT_IN_MID_REPLY = """
+import asyncio
+from nestdesktop.cli.main import main
+from nestdesktop.ui import launch
+class Watched(launch.Desktop):
+    async def _paint(self):
+        await super()._paint()
+        self.watching = asyncio.ensure_future(self.watch())
+    async def watch(self):
+        while not (hasattr(self, "rooms") and self.rooms.home.chat.is_open):
+            await asyncio.sleep(0.05)
+        chat = self.rooms.home.chat
+        chat.composer.editor.setPlainText("Write a long story about a fox, in ten paragraphs.")
+        chat.composer.button.click()
+        while not (chat._turn and chat._turn.live.text.text):
+            await asyncio.sleep(0.05)
+        print("quitting", flush=True)
+        self.quit()
+launch.Desktop = Watched
+main([])
+"""
+
+
+def start(script, paths):
+    folders = {"NESTDESKTOP_HOME": str(paths.home), "NESTDESKTOP_MODELS": str(paths.models)}
+    line = [sys.executable, "-c", script]
+    return subprocess.Popen(line, env=os.environ | folders, stdout=subprocess.PIPE, text=True)
+
+
+def report_quit(paths):
+    seconds = []
+    for _ in range(5):
+        with start(QUIT_IN_MID_REPLY, paths) as app:
+            assert app.stdout.readline() == "quitting\n"
+            began = time.perf_counter()
+        seconds.append(time.perf_counter() - began)
+    saved = sum(path.stat().st_size for path in paths.model_cache.iterdir())
+    report(f"Quit in mid-reply, saving {saved / 1e6:.0f} MB", spread(seconds))
 
 
 def report_launch(prefix, paths, scripts=(OUR_WINDOW,)):
-    folders = {"NESTDESKTOP_HOME": str(paths.home), "NESTDESKTOP_MODELS": str(paths.models)}
     application()
     times = defaultdict(list)
     for script in scripts * RUNS:
-        began, line = time.perf_counter(), [sys.executable, "-c", script]
-        with subprocess.Popen(
-            line, env=os.environ | folders, stdout=subprocess.PIPE, text=True
-        ) as app:
+        began = time.perf_counter()
+        with start(script, paths) as app:
             for moment in app.stdout:
                 times[moment.strip()].append(time.perf_counter() - began)
     for moment, seconds in times.items():
@@ -66,8 +101,8 @@ def report_launch(prefix, paths, scripts=(OUR_WINDOW,)):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        with closing(companion(Path(folder), "smollm2-1.7b")) as world:
-            world.import_lines(
-                {"role": role, "text": "Hello there."} for role in ("carrier", "companion") * 25
-            )
+        world, _ = stage(Path(folder))
+        world.close()
+        application()
+        report_quit(world.paths)
         report_launch("", world.paths, (EMPTY_WINDOW, OUR_WINDOW))

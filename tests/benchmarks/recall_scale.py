@@ -4,6 +4,7 @@ The parts are build, speed, launch and stalls. The companions that `build` makes
 Each message joins a LoCoMo sentence to a GoEmotions comment, drawn with a fixed seed.
 """
 
+import asyncio
 import multiprocessing
 import random
 import re
@@ -14,10 +15,12 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from nestdesktop.recall.indexer import IndexingProgress
 from nestdesktop.recall.vectors import from_blobs, to_blob
 from nestdesktop.store.sql import rows
 from tests.benchmarks import launch
@@ -27,6 +30,7 @@ from tests.support.desk import eventually, play
 
 SMALL, LARGE = 30_000, 300_000
 A_DAY = 40
+SECONDS_OF_EMBEDDING = 60
 END = datetime(2024, 1, 1, tzinfo=UTC)  # So that the dates in LoCoMo's questions have messages.
 
 
@@ -126,28 +130,33 @@ def launches(work):
 
 
 def stalls(work):
-    """The window is open while everything is embedded again, and while Chroma is refilled."""
+    """The window is open while Chroma is refilled, and while everything is embedded again."""
     application()
-    shutil.rmtree(work / "stalls", ignore_errors=True)
-    shutil.copytree(work / str(SMALL), work / "stalls")
-    world = companion(work / "stalls")
-    world.sql("DELETE FROM markers WHERE key = 'embedded_by'")
-    nest, stages = world.restart().nest, []
-    nest.events.subscribe(
-        lambda event: stages.append(event.progress) if hasattr(event, "progress") else None
+    for label in ("Filing memories", "Reading memories"):
+        shutil.rmtree(work / "stalls", ignore_errors=True)
+        world = companion(shutil.copytree(work / str(SMALL), work / "stalls"))
+        if label == "Reading memories":
+            world.sql("DELETE FROM markers WHERE key = 'embedded_by'")
+        else:
+            forget = timed(partial(world.nest.call, "memory_forget", feeling_ids=[1]))
+            report(f"{SMALL:,}: forgetting one memory", f"{forget:.0f} ms")
+        play(world.restart(), partial(watch_indexing, world.nest, label))
+
+
+async def watch_indexing(nest, label, _desk):
+    stages = []
+    nest.events.subscribe(lambda e: isinstance(e, IndexingProgress) and stages.append(e.progress))
+    await eventually(lambda: stages)
+    began = time.perf_counter()
+    with Stalls() as gaps:
+        while stages[-1] and stages[-1].label == label:
+            done = stages[-1].done
+            if label == "Reading memories" and time.perf_counter() - began > SECONDS_OF_EMBEDDING:
+                break
+            await asyncio.sleep(0.2)
+    report(
+        f"Window while {label.lower()}", f"{gaps}; {done:,} in {time.perf_counter() - began:.0f} s"
     )
-
-    async def scenario(_desk):
-        await eventually(lambda: stages)
-        for name in ("Reading memories", "Filing memories"):
-            began = time.perf_counter()
-            with Stalls() as gaps:
-                await eventually(lambda name=name: not stages[-1] or stages[-1].label != name, 3600)
-            report(
-                f"Window while {name.lower()}", f"{gaps}, over {time.perf_counter() - began:.0f} s"
-            )
-
-    play(world, scenario)
 
 
 if __name__ == "__main__":

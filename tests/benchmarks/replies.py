@@ -1,6 +1,6 @@
 """Time to first word on smollm2-1.7b: python -m tests.benchmarks.replies [--trials N] [PART…]
 
-The parts are typed, pasted, dream, writing, baselines and restart. All of them take about an hour
+The parts are typed, pasted, dream, writing, baselines and restart. All of them take 40 minutes
 on two cores. Ours are timed in the real window, from Enter to the first text on screen.
 """
 
@@ -26,7 +26,7 @@ from nestdesktop.models.interface import Sampling
 from nestdesktop.models.stream import Written
 from nestdesktop.models.template import Message
 from nestdesktop.models.worker import Priority
-from nestdesktop.ui.chat.messages import LiveReply
+from nestdesktop.ui.chat.live_reply import LiveReply
 from tests.benchmarks.baselines import Stock
 from tests.benchmarks.measuring import Stalls, application, report, spread
 from tests.benchmarks.staging import MATERIAL, stage, take_back
@@ -52,10 +52,14 @@ class Benchmark:
         self.history = [{"role": roles[each.role], "content": each.text} for each in history]
         self.history_tokens = layout.for_reply(history).tokens
         show = LiveReply.show_update
-        LiveReply.show_update = lambda live, update: (
-            show(live, update),
-            self.updates.append((time.perf_counter(), update)),
-        )
+
+        def show_and_note(live, update):
+            show(live, update)
+            self.updates.append((time.perf_counter(), update))
+            if len(self.written()) >= self.tokens_wanted:
+                self.desk.chat.stop()
+
+        LiveReply.show_update = show_and_note
 
     async def in_window(self, desk, parts):
         self.desk = desk
@@ -77,13 +81,10 @@ class Benchmark:
     async def send(self, tokens=1):
         """Seconds to the first text, and the tokens that were read for it."""
         self.updates.clear()
-        began = time.perf_counter()
+        self.tokens_wanted, began = tokens, time.perf_counter()
         QTest.keyClick(self.desk.editor, Qt.Key.Key_Return)
-        await eventually(
-            lambda: (self.updates and len(self.written()) >= tokens) or self.has_ended(), 600
-        )
-        self.desk.chat.stop()
-        await eventually(lambda: not self.desk.chat.is_replying)
+        while not self.updates or self.desk.chat.is_replying:
+            await asyncio.sleep(0.5)  # Seldom, so that waiting takes no time from the model.
         read = max(
             (update.done for _, update in self.updates if isinstance(update, Reading)), default=0
         )
@@ -91,9 +92,6 @@ class Benchmark:
 
     def written(self):
         return [at for at, update in self.updates if isinstance(update, Written) and update.speech]
-
-    def has_ended(self):
-        return self.updates and not self.desk.chat.is_replying
 
     async def typed(self):
         async def type_evenly(message):
@@ -150,13 +148,17 @@ class Benchmark:
             report(f"First token, {state}", spread(results))
 
     async def write(self):
-        with Stalls() as stalls:
-            while len(self.writing) < 5:
-                self.desk.editor.setPlainText(LONG_REPLY)
-                await self.send(TOKENS_TIMED + 1)
-                if len(times := self.written()) > TOKENS_TIMED:
-                    self.writing.append(TOKENS_TIMED / (times[TOKENS_TIMED] - times[0]))
-                await self.reset()
+        while len(self.writing) < 3:
+            self.desk.editor.setPlainText(LONG_REPLY)
+            await self.send(TOKENS_TIMED + 1)
+            if len(times := self.written()) > TOKENS_TIMED:
+                self.writing.append(TOKENS_TIMED / (times[TOKENS_TIMED] - times[0]))
+            await self.reset()
+        with Stalls() as stalls:  # Apart from the timing: its own timer slows the model.
+            for request in (LONG_REPLY, "Write a Python function that sorts a list."):
+                self.desk.editor.setPlainText(request)
+                await self.send(TOKENS_TIMED)
+        await self.reset()
         report("Writing, in the window", spread(self.writing, "tokens/s"))
         report("Event loop during replies", stalls)
 
@@ -166,7 +168,7 @@ class Benchmark:
             if "writing" in parts:
                 # The product's prompt is longer by the request and the date.
                 prompt = self.history_tokens + self.history_tokens[-35:]
-                bare = [stock.tokens_per_second(prompt, TOKENS_TIMED) for _ in range(5)]
+                bare = [stock.tokens_per_second(prompt, TOKENS_TIMED) for _ in range(3)]
                 report("Writing, bare Llama.generate", spread(bare, "tokens/s"))
                 report(
                     "  ours as a share of it", f"{np.median(self.writing) / np.median(bare):.1%}"
@@ -178,7 +180,9 @@ class Benchmark:
                 if "baselines" in parts or name in parts:
                     if name == "B":
                         first_token("", "Hello")
-                    times = [first_token(notes, message) for message, notes in self.notes.items()]
+                    # A takes over a minute a message, and hardly varies.
+                    trials = list(self.notes.items())[:: 1 if name == "B" else 4]
+                    times = [first_token(notes, message) for message, notes in trials]
                     report(f"First token, baseline {name}", spread(times))
                     for ours, own in self.times.items():
                         report(
@@ -189,7 +193,7 @@ class Benchmark:
         """Through `nestdesktop chat`, whose clock starts before either model is opened."""
         command = Command(self.folder, self.world.paths.models)
         results = {"cold": [], "warm": []}
-        for state in ("cold", "warm", "warm") * 3:
+        for state in ("cold", "warm", "warm") * 2:
             if state == "cold":
                 shutil.rmtree(self.world.paths.model_cache, ignore_errors=True)
             results[state].append(json.loads(command.run("chat", "Thank you.", "--json")))

@@ -1,9 +1,11 @@
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from nestdesktop.base.errors import NestError
 from nestdesktop.gateway.router import Routing
+from nestdesktop.store.sql import id_list
 from nestdesktop.store.tables import Role
 from nestdesktop.toolkit.tool import Call, Caller
 from tests.support.scripted import Hold
@@ -93,14 +95,14 @@ def test_its_vector_goes_with_the_next_rebuild(told):
     assert not any(blob[:64] in path.read_bytes() for path in files)
 
 
-def test_a_reply_being_written_from_it_is_stopped(told):
+def test_a_reply_being_written_from_it_is_dropped(told):
     hold = Hold()
-    told.model.say(["It is", hold, f" {WORD}."])
+    told.model.say([f"It is {WORD}", hold, " of course."])
     with ThreadPoolExecutor() as pool:
         replying = pool.submit(told.chat, "My secret hiding place is called what?", new=True)
         hold.wait()
         told.nest.call("memory_forget", feeling_ids=[told.secret.message_id])
-        assert replying.result().text == "It is"
+        assert replying.result().id is None
     told.close()
     assert told.files_holding(WORD) == []
 
@@ -111,6 +113,41 @@ def test_a_memory_and_its_correction_are_forgotten_together(world, which):
     right = world.nest.call("memory_correct", feeling_id=wrong, text=f"{WORD} Hill.").data["id"]
     world.nest.call("memory_forget", feeling_ids=[(wrong, right)[which]])
     assert world.files_holding(WORD) == []
+
+
+@pytest.mark.parametrize("opening", [True, False])
+def test_forgetting_an_edited_message_does_not_revive_its_earlier_version(world, opening):
+    if not opening:
+        world.chat("Hello")
+    world.chat(SECRET + " Shh")
+    world.posted = world.nest.turns.edit(world.posted.message_id, SECRET)
+    world.answer()
+    world.nest.call("memory_forget", feeling_ids=[world.posted.message_id], with_replies=True)
+    assert world.files_holding(WORD) == []
+
+
+def test_a_later_reply_that_echoes_it_from_the_conversation_is_offered_too(world):
+    world.model.say("Noted.", "Nice weather.", f"That would be {WORD}.")
+    world.chat(SECRET)
+    secret = world.posted.message_id
+    world.chat("Lovely day.")
+    world.chat("Where was it?")
+    world.nest.call("memory_forget", feeling_ids=[secret], with_replies=True)
+    assert world.said() == ["Lovely day.", "Nice weather.", "Where was it?"]
+
+
+def test_no_copy_is_left_in_pages_that_were_split_and_rewritten(world):
+    chance = random.Random(2)
+    lines = [f"Line qz{n:04}qz " + "so on " * chance.randrange(40) for n in range(1500)]
+    world.import_lines({"role": "carrier", "text": text} for text in lines)
+    for _ in range(3):
+        ids = id_list(chance.sample(range(1, 1501), 700))
+        grow = "UPDATE feelings SET heat = heat + 0.1, thinking = thinking || 'hm, let me see' "
+        world.sql(grow + "WHERE id IN (SELECT value FROM json_each(?))", ids)
+    going = chance.sample(range(1500), 300)
+    world.nest.call("memory_forget", feeling_ids=[n + 1 for n in going])
+    content = world.paths.database.read_bytes()
+    assert [n for n in going if f"qz{n:04}qz".encode() in content] == []
 
 
 def test_an_import_does_not_bring_it_back(world):

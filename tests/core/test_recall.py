@@ -81,6 +81,18 @@ def test_small_talk_and_unrelated_talk_recall_nothing(life):
         assert life.chat(text, new=True).recalled == (), text
 
 
+def test_questions_in_everyday_words_or_about_the_days_ahead_still_recall(life):
+    life.note("I took a pottery course in the spring.")
+    life.note("I am going to the dentist on Friday.")
+    life.index()
+    for text, word in (
+        ("What course did I take?", "pottery"),
+        ("What am I doing on Friday?", "dentist"),
+    ):
+        assert word in life.chat(text, new=True).recalled[0].text
+    assert life.chat("How are you this morning?", new=True).recalled == ()
+
+
 def test_the_model_is_told_when_a_question_found_no_memory(life):
     for text, told in (("What's my shoe size?", True), ("What should I name my boat?", False)):
         assert life.chat(text, new=True).recalled == ()

@@ -1,4 +1,5 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -6,6 +7,7 @@ from nestdesktop.base.errors import NestError
 from nestdesktop.base.events import EventBus
 from nestdesktop.base.startup import StepState, StepStatus
 from nestdesktop.daemon.heartbeat import Beat, Heartbeat
+from tests.support.scripted import Hold
 from tests.support.world import FakeClock
 
 
@@ -40,6 +42,19 @@ def test_a_missing_model_is_reported_and_never_fetched_unasked(world, hub):
     with pytest.raises(NestError, match="no longer at"):
         world.open().nest.start()
     assert not hub.requests
+
+
+def test_forgetting_during_a_launch_does_not_end_it(world):
+    feeling = world.note("Soon gone.")
+    world.nest.call("nesteq_identity", action="write", content="A new head, still to be read.")
+    world.restart().model.hold_reading = hold = Hold()
+    with ThreadPoolExecutor() as pool:
+        starting = pool.submit(world.nest.start)
+        hold.wait()
+        world.nest.call("memory_forget", feeling_ids=[feeling])
+        hold.release()
+        starting.result()
+    assert world.nest.heartbeat.last_beat
 
 
 def test_closing_leaves_no_thread_running(unborn):

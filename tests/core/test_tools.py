@@ -207,6 +207,17 @@ def test_a_change_that_waits_for_consent_is_never_announced_as_done(recalling):
     assert proposal.arguments == {"session_id": recalling.posted.conversation_id}
 
 
+def test_a_feeling_logged_on_request_is_the_carriers_once_and_goes_with_an_edit(world):
+    posted = world.nest.turns.post("Log that my boss infuriates me", None)
+    arguments = {"emotion": "angry", "content": "my boss infuriates me"}
+    for _ in range(2):
+        world.nest.gateway.call("nesteq_feel", arguments, Call(Caller.MODEL, posted.message_id))
+    assert world.sql("SELECT speaker FROM feelings WHERE source = 'manual'") == [("Sam",)]
+    assert arguments["content"] in world.recall("boss infuriates")
+    world.nest.turns.edit(posted.message_id, "Never mind")
+    assert world.recall("boss infuriates") == []
+
+
 def test_the_same_call_is_not_run_twice(world, kitchen):
     world.model.say(call(cups=2), call(cups=2), call(cups=2), "Done.")
     assert world.chat("Make tea").text == "Done."
@@ -237,7 +248,14 @@ def test_a_call_in_plain_text_is_never_shown_or_stored(world, kitchen, message, 
 
 
 @pytest.mark.parametrize(
-    "text", ['{"name": "Ingrid", "age": 31}', "List<String> x = {1};", "I <3 [this]", "Use brew"]
+    "text",
+    [
+        '{"name": "Ingrid", "age": 31}',
+        "List<String> x = {1};",
+        "I <3 [this]",
+        "Use brew",
+        "See a doctor (soon).",
+    ],
 )
 def test_ordinary_code_and_brackets_are_not_taken_for_calls(world, kitchen, text):
     world.model.say(text)

@@ -151,6 +151,36 @@ def test_versions_are_kept_and_only_the_shown_ones_are_recalled(world):
     assert set(world.recall("York Walruses Penguins", only_relevant=False)) <= set(world.said())
 
 
+def test_flipping_back_returns_to_where_the_talk_went_on(world):
+    world.model.say("Kept.", "Rejected.")
+    world.chat("Hello")
+    first = world.posted
+    world.answer()
+    kept = world.nest.chat.messages(first.conversation_id, 1)[0].versions[0]
+    world.nest.call("nestchat_show_version", message_id=kept)
+    world.chat("And on we went")
+    world.nest.turns.edit(first.message_id, "Hi")
+    world.nest.call("nestchat_show_version", message_id=first.message_id)
+    assert world.said() == ["Hello", "Kept.", "And on we went", "I see."]
+
+
+def test_another_reply_is_written_from_the_corrected_memory(world):
+    wrong = world.note(FACT)
+    world.chat(QUESTION)
+    world.nest.call("memory_correct", feeling_id=wrong, text=FACT.replace("Tromsø", "Bergen"))
+    world.answer()
+    assert "Bergen" in world.model.prompts[-1]
+    assert "Tromsø" not in world.model.prompts[-1]
+
+
+def test_a_conversation_of_nothing_but_replies_is_read_ahead_within_the_context(world):
+    world.import_lines({"role": "companion", "text": f"Line {n} " * 30} for n in range(200))
+    world.nest.turns.read_ahead.draft(1, "")
+    world.settle()
+    assert world.model.loaded
+    assert world.nest.chat.in_view_from(1) > 100
+
+
 @settings(max_examples=25)
 @given(
     st.lists(
@@ -180,6 +210,8 @@ def test_whatever_is_done_the_shown_messages_form_one_whole_path(world, actions)
             "SELECT id, parent_id, discarded FROM feelings WHERE conversation_id = ? ORDER BY id",
             conversation,
         )
+        if not rows:
+            break  # Its last message was forgotten, with every version.
         path = [(message, parent) for message, parent, discarded in rows if not discarded]
         assert [parent for _, parent in path] == [None, *(message for message, _ in path[:-1])]
         assert path[-1][0] not in [parent for _, parent, _ in rows]

@@ -123,12 +123,12 @@ def test_the_cache_survives_a_restart_unless_stale_or_damaged(world, harm):
 
 
 def test_a_reply_written_in_unusual_pieces_is_not_read_again(world):
-    world.model.say([b"Glaciers", " move very slowly, but they do move, " * 5 + "you know."])
+    world.model.say([b"Glaciers", " move very slowly, but they do move, " * 20 + "you know."])
     world.chat("Hello")
     fed = world.model.fed
     world.chat("Oh")
     world.settle()
-    assert world.model.fed - fed < 30
+    assert world.model.fed - fed < 60
 
 
 def test_a_model_that_cannot_rewind_still_answers_the_right_prompt(world):

@@ -4,12 +4,12 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit
+from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit
 
 from nestdesktop.base.errors import DISK_FULL, NestError
 from nestdesktop.toolkit.tool import Call, Caller
 from nestdesktop.ui.chat.composer import Editor
-from nestdesktop.ui.chat.messages import LiveReply
+from nestdesktop.ui.chat.live_reply import LiveReply
 from nestdesktop.ui.chat.reply_text import ReplyText
 from nestdesktop.ui.chat.stretch import PAGE
 from nestdesktop.ui.text_view import TextView
@@ -115,10 +115,17 @@ def test_conversations_are_searched_renamed_and_deleted(world):
         type_into(dialog.findChild(QLineEdit), "<i>Lunch</i>")
         await press(dialog, "Rename")
         await eventually(lambda: titles(desk) == ["<i>Lunch</i>", "About glaciers"])
-        for answer, left in (("Cancel", 2), ("Erase", 1)):
-            await press(desk.chat, "Delete conversation")
-            await press(await desk.dialog(), answer)
-            await eventually(lambda left=left: len(titles(desk)) == left)
+        await press(desk.chat, "Delete conversation")
+        await press(await desk.dialog(), "Cancel")
+        await press(desk.chat, "Delete conversation")
+        dialog = await desk.dialog()
+        assert any(
+            "“<i>Lunch</i>”, with its 2 messages" in each.text()
+            for each in dialog.findChildren(QLabel)
+        )
+        assert world.sql("SELECT count(*) FROM conversations") == [(2,)]
+        await press(dialog, "Erase")
+        await eventually(lambda: titles(desk) == ["About glaciers"])
         await eventually(desk.chat.greeting.isVisible)
         await desk.talk("A fresh start")
 

@@ -57,7 +57,8 @@ class NativeWeights:
         return NativeContext(self, size)
 
     def set_interrupted(self, interrupted: bool) -> None:
-        self.interrupt_flag[0] = b"!" if interrupted else b"\0"
+        # llama.cpp undoes an aborted batch by rewinding; a model that cannot has to finish it.
+        self.interrupt_flag[0] = b"!" if interrupted and self.can_rewind else b"\0"
 
     def close(self) -> None:
         llama.llama_model_free(self.model)

@@ -1,8 +1,11 @@
 """Follows the typing: keeps the draft on disk, and lets the model read along."""
 
+import asyncio
+
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtGui import QTextCursor
 
+from nestdesktop.toolkit.tool import Outcome
 from nestdesktop.ui.bridge import Bridge, Refresher
 from nestdesktop.ui.chat.composer import Editor
 
@@ -16,7 +19,7 @@ class Drafting(QObject):
         self._bridge = bridge
         self._editor = editor
         self._conversation_id: int | None = None
-        self._saved = ""
+        self._saved: str | None = ""
         self._paused = False
         self.read_ahead = Refresher(bridge, self._read_ahead)
         self._save_timer = QTimer(self, singleShot=True, interval=SAVE_WITHIN_MS)
@@ -44,7 +47,7 @@ class Drafting(QObject):
         if conversation_id != self._conversation_id:
             self._store(self._conversation_id, "")
         self._conversation_id, self._saved = conversation_id, self._editor.text()
-        self._store(conversation_id, self._saved)
+        self._store(conversation_id, self._editor.text())
 
     def _replace(self, text: str) -> None:
         self._editor.textChanged.disconnect(self._on_typed)
@@ -55,9 +58,13 @@ class Drafting(QObject):
         self._paused = True
 
     def _store(self, conversation_id: int | None, text: str) -> None:
-        self._bridge.spawn(
-            self._bridge.call("nestchat_draft", session_id=conversation_id, text=text)
-        )
+        def try_again_later(saving: asyncio.Future[Outcome]) -> None:
+            if not saving.cancelled() and saving.exception():
+                self._saved = None
+
+        saving = self._bridge.call("nestchat_draft", session_id=conversation_id, text=text)
+        saving.add_done_callback(try_again_later)
+        self._bridge.spawn(saving)
 
     def _on_typed(self) -> None:
         if not self._save_timer.isActive():

@@ -1,4 +1,4 @@
-"""One message on screen: the carrier's, a finished reply, or the reply being written."""
+"""One message on screen: the carrier's, or a finished reply."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -7,21 +7,17 @@ from typing import Protocol
 from PySide6.QtWidgets import QHBoxLayout, QWidget
 
 from nestdesktop.base.text import counted, one_line
-from nestdesktop.base.work import Progress
 from nestdesktop.chat.queries import ChatMessage, ToolRound
-from nestdesktop.models.engine import Reading
-from nestdesktop.models.stream import Written
 from nestdesktop.recall.recall import Hit
 from nestdesktop.ui.chat.composer import Editor
 from nestdesktop.ui.chat.reply_text import ReplyText, copy_button
-from nestdesktop.ui.panels import Fold, ProgressPanel
+from nestdesktop.ui.panels import Fold
 from nestdesktop.ui.text_view import TextView
 from nestdesktop.ui.times import friendly_day, friendly_time
 from nestdesktop.ui.widgets import button, column, discard, frame, icon_button, label, row
 
 TALLEST_BUBBLE = 380
 WIDEST_BUBBLE = 560
-READING_WORTH_A_BAR = 96
 
 
 class MessageActions(Protocol):
@@ -142,7 +138,7 @@ class ReplyMessage(MessageView):
                     if message.thinking
                     else []
                 ),
-                *map(_tool_line, message.rounds),
+                *map(tool_line, message.rounds),
                 self.text,
                 *([self.memories] if self.memories else []),
                 row(self._toolbar(*again), None),
@@ -151,38 +147,7 @@ class ReplyMessage(MessageView):
         )
 
 
-class LiveReply(QWidget):
-    def __init__(self, speaker: str) -> None:
-        super().__init__()
-        self.status = label("", "muted", wrap=False)
-        self.progress = ProgressPanel()
-        self.text = ReplyText()
-        self._thoughts = TextView(look="muted")
-        self._thinking = Fold("Thinking", self._thoughts)
-        self._thinking.hide()
-        self._tools = column(gap=4)
-        heading = row(label(speaker, "speaker", wrap=False), self.status, None)
-        self.setLayout(
-            column(heading, self.progress, self._thinking, self._tools, self.text, 28, gap=4)
-        )
-
-    def show_update(self, update: Reading | Written | ToolRound) -> None:
-        if isinstance(update, ToolRound):
-            self._tools.addWidget(_tool_line(update))
-        elif isinstance(update, Reading):
-            self.status.setText("is reading…")
-            if update.total >= READING_WORTH_A_BAR:
-                self.progress.report(Progress("Catching up", update.done, update.total))
-        else:
-            self.status.setText("is writing…" if update.speech else "is thinking…")
-            self.progress.report(None)
-            self.text.show_text(update.speech)
-            if update.thinking:
-                self._thinking.show()
-                self._thoughts.setPlainText(update.thinking)
-
-
-def _tool_line(step: ToolRound) -> Fold:
+def tool_line(step: ToolRound) -> Fold:
     caption = f"{step.title} (did not work)" if step.failed else step.title
     return Fold(caption, TextView(step.result, "muted"))
 

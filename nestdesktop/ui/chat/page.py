@@ -3,6 +3,8 @@
 import asyncio
 from dataclasses import dataclass
 
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from nestdesktop.base.errors import Cancelled, explain
@@ -20,13 +22,13 @@ from nestdesktop.ui.bridge import Bridge, Refresher
 from nestdesktop.ui.chat.composer import Composer
 from nestdesktop.ui.chat.drafting import Drafting
 from nestdesktop.ui.chat.header import Header
+from nestdesktop.ui.chat.live_reply import LiveReply
 from nestdesktop.ui.chat.markdown import render
-from nestdesktop.ui.chat.messages import LiveReply
 from nestdesktop.ui.chat.proposals import ProposalCard
 from nestdesktop.ui.chat.sidebar import Sidebar
 from nestdesktop.ui.chat.stretch import Stretch
 from nestdesktop.ui.chat.transcript import Transcript
-from nestdesktop.ui.forgetting import confirm_and_forget
+from nestdesktop.ui.forgetting import forget_feeling
 from nestdesktop.ui.panels import EmptyState, Notice
 from nestdesktop.ui.widgets import column, discard, readable, row
 
@@ -107,6 +109,12 @@ class ChatPage(QWidget):
     def read_ahead(self) -> None:
         self._drafting.read_ahead()
 
+    def on_return(self) -> None:
+        """The window is in use again, perhaps on another day."""
+        self.read_ahead()
+        self.sidebar.refresh()
+        self._refresh()
+
     def stop(self) -> None:
         if self._turn:
             self._turn.cancel.request()
@@ -123,8 +131,13 @@ class ChatPage(QWidget):
         self._bridge.spawn(self._bridge.call("nestchat_show_version", message_id=message_id))
 
     def forget(self, message: ChatMessage) -> None:
-        question, noun = "Forget this message?", ("message", "messages")
-        self._bridge.spawn(confirm_and_forget(self._bridge, self, question, [message.id], noun))
+        self._bridge.spawn(forget_feeling(self._bridge, self, message.id, "message"))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self.stop()
+        else:
+            super().keyPressEvent(event)
 
     async def _open_latest(self) -> None:
         """Or the conversation that had not begun, if something was typed there."""
@@ -162,12 +175,18 @@ class ChatPage(QWidget):
             self._offer_reply("This message has no reply yet.")
 
     async def _send(self, edit: tuple[int, str] | None = None) -> None:
-        typed = self.composer.editor.text()
+        typed, typed_in = self.composer.editor.text(), self.conversation_id
+        if self._turn and self._turn.posted.conversation_id != typed_in:
+            self.notice.say(
+                "A reply is still being written in another conversation.", ("Stop it", self.stop)
+            )
         if self.is_replying or not (edit or typed.strip()):
             return
         self._sending = True
         try:
             async with self._changing:
+                if self.conversation_id != typed_in:
+                    return  # The text stayed behind, as the draft of the one that was left.
                 turns = self._nest.turns
                 if edit:
                     posted = await self._bridge.write(turns.edit, *edit)
@@ -204,8 +223,8 @@ class ChatPage(QWidget):
         deliver = self._bridge.on_window_thread(turn.show)
 
         def prepare_and_deliver(update: Update) -> None:
-            if isinstance(update, Written):
-                render(update.speech)
+            if isinstance(update, Written) and "```" in update.speech[-40:]:
+                render(update.speech)  # Here, a new language's highlighter loads without a stall.
             deliver(update)
 
         reply, failure = None, ""
@@ -234,7 +253,7 @@ class ChatPage(QWidget):
                 "Your message is kept whole, but the model read only its start and end."
             )
         elif here:
-            self._offer_reply("Stopped before the first word.")
+            self._offer_reply("The reply was stopped.")
 
     def _offer_reply(self, why: str) -> None:
         last = self.transcript.views[-1].message if self.transcript.views else None
@@ -252,6 +271,7 @@ class ChatPage(QWidget):
         )
         if stretch.conversation_id and title is None:  # It has been deleted.
             self._stretch = Stretch()
+            self.sidebar.set_current(None)
             self.notice.hide()
             unsent = await self._bridge.write(self._nest.drafts.get, None)
             self._drafting.switch_to(None, unsent)

@@ -2,6 +2,7 @@
 
 import json
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame
 
 from nestdesktop.eq.feelings import FeelingsChanged
@@ -9,6 +10,7 @@ from nestdesktop.gateway.proposals import ProposalsChanged
 from nestdesktop.store.tables import Proposal
 from nestdesktop.toolkit.tool import Caller
 from nestdesktop.ui.bridge import Bridge, Refresher
+from nestdesktop.ui.forgetting import delete_conversation
 from nestdesktop.ui.text_view import TextView
 from nestdesktop.ui.widgets import button, column, label, row, styled
 
@@ -46,6 +48,10 @@ class ProposalCard(QFrame):
                 f"{who} asks to {nest.gateway.registry[first.tool].title.lower()}"
             )
             self.details.setPlainText(details)
+            if self._shown is None or self._shown.id != first.id:
+                # So that a double click cannot answer the next one unseen.
+                self.setEnabled(False)
+                QTimer.singleShot(600, self, lambda: self.setEnabled(True))
         self._shown = waiting[0] if waiting else None
         self.setVisible(bool(waiting))
 
@@ -61,6 +67,12 @@ class ProposalCard(QFrame):
     def _answer(self, approve: bool) -> None:
         shown, self._shown = self._shown, None
         if shown:
-            self._bridge.spawn(
-                self._bridge.call("proposal_answer", proposal_id=shown.id, approve=approve)
-            )
+            self._bridge.spawn(self._send_answer(shown, approve))
+
+    async def _send_answer(self, proposal: Proposal, approve: bool) -> None:
+        # Deleting has a confirmation of its own, with the counts; that takes the proposal's place.
+        deletes = approve and proposal.tool == "nestchat_delete"
+        arguments = {"proposal_id": proposal.id, "approve": approve and not deletes}
+        await self._bridge.run(self._bridge.nest.call, "proposal_answer", **arguments)
+        if deletes:
+            await delete_conversation(self._bridge, self, proposal.arguments["session_id"])

@@ -1,5 +1,7 @@
 """The list of conversations, with search, rename and delete."""
 
+from datetime import date
+
 from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem, QMenu
@@ -9,7 +11,7 @@ from nestdesktop.chat.queries import ConversationSummary
 from nestdesktop.eq.feelings import FeelingsChanged
 from nestdesktop.ui.bridge import Bridge, Refresher
 from nestdesktop.ui.dialogs import ask
-from nestdesktop.ui.forgetting import confirm_and_forget
+from nestdesktop.ui.forgetting import delete_conversation
 from nestdesktop.ui.times import friendly_day
 from nestdesktop.ui.widgets import button, column, label, line_edit, styled
 
@@ -25,6 +27,7 @@ class Sidebar(QFrame):
         self._bridge = bridge
         self._current: int | None = None
         self._shown: list[ConversationSummary] = []
+        self._shown_on: date | None = None
         self._limit = PAGE
         self.refresh = Refresher(bridge, self._refresh)
         new = button("New conversation", lambda: self.chosen.emit(None))
@@ -44,7 +47,7 @@ class Sidebar(QFrame):
         for name, key, act in (("Rename…", "F2", self.rename), ("Delete…", "Del", self.delete)):
             action = QAction(name, self.list, shortcut=QKeySequence(key))
             action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-            action.triggered.connect(lambda _=False, act=act: act(self._current))
+            action.triggered.connect(lambda _=False, act=act: act(self._selected()))
             self.list.addAction(action)
         QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
         self.search.textChanged.connect(self.refresh)
@@ -70,30 +73,27 @@ class Sidebar(QFrame):
 
     def delete(self, conversation_id: int | None) -> None:
         if conversation_id:
-            self._bridge.spawn(self._delete(conversation_id))
+            self._bridge.spawn(delete_conversation(self._bridge, self, conversation_id))
 
     async def _rename(self, conversation_id: int) -> None:
+        before = await self._bridge.run(self._bridge.nest.chat.title, conversation_id) or ""
         title = line_edit("Title", longest=200)
-        title.setText(await self._bridge.run(self._bridge.nest.chat.title, conversation_id) or "")
+        title.setText(before)
         title.selectAll()
-        if await ask(self, "Rename conversation", "", "Rename", title) and title.text().strip():
-            await self._bridge.call(
-                "nestchat_rename", session_id=conversation_id, title=title.text()
-            )
-
-    async def _delete(self, conversation_id: int) -> None:
-        ids = await self._bridge.run(self._bridge.nest.chat.every_message_id, conversation_id)
-        question = "Delete this conversation?"
-        await confirm_and_forget(self._bridge, self, question, ids, ("message", "messages"))
+        confirmed = await ask(self, "Rename conversation", "", "Rename", title)
+        # Storing an unchanged title would copy the first message to where forgetting it misses.
+        if confirmed and (after := title.text().strip()) not in ("", before):
+            await self._bridge.call("nestchat_rename", session_id=conversation_id, title=after)
 
     async def _refresh(self) -> None:
         nest, search = self._bridge.nest, self.search.text()
         found = await self._bridge.run(nest.chat.conversations, self._limit, search)
         self._nothing.setText("Nothing matches." if search else "Your conversations will be here.")
         self._nothing.setVisible(not found)
-        if found == self._shown:
+        today = nest.clock().astimezone().date()
+        if (found, today) == (self._shown, self._shown_on):
             return
-        self._shown = found
+        self._shown, self._shown_on = found, today
         place = self.list.verticalScrollBar().value()
         self.list.blockSignals(True)
         self.list.clear()
@@ -116,10 +116,13 @@ class Sidebar(QFrame):
         item.setFont(font)
         return item
 
+    def _selected(self) -> int | None:
+        return next((item.data(CONVERSATION_ID) for item in self.list.selectedItems()), None)
+
     def _on_selected(self) -> None:
-        for item in self.list.selectedItems():
-            if item.data(CONVERSATION_ID) != self._current:
-                self.chosen.emit(item.data(CONVERSATION_ID))
+        if (selected := self._selected()) and selected != self._current:
+            self._current = selected
+            self.chosen.emit(selected)
 
     def _on_scrolled(self, value: int) -> None:
         if value == self.list.verticalScrollBar().maximum() and len(self._shown) == self._limit:

@@ -1,7 +1,7 @@
 """The scrolling column of messages. It holds only the pages that have been looked at."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import date, datetime
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QWidget
@@ -23,6 +23,7 @@ class Transcript(QScrollArea):
         super().__init__()
         self.views: list[MessageView] = []
         self._actions = actions
+        self._shown_on: date | None = None
         self._locked = self._adjusting = False
         # A message, and how far below the top of the view it stays. None follows the end.
         self._anchor: tuple[QWidget, int] | None = None
@@ -36,6 +37,10 @@ class Transcript(QScrollArea):
 
     def show_messages(self, messages: Sequence[ChatMessage], now: datetime) -> None:
         unchanged = {view.message: view for view in self.views}
+        if self._shown_on != (today := now.astimezone().date()):  # "Today" has moved on.
+            self._shown_on = today
+            for stale in [message for message in unchanged if message.role != Role.CARRIER]:
+                discard(unchanged.pop(stale))
         views = [
             unchanged.pop(message)
             if message in unchanged

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit
 from nestdesktop.eq.timeline import Memory
 from nestdesktop.ui.bridge import Bridge
 from nestdesktop.ui.dialogs import ask
-from nestdesktop.ui.forgetting import confirm_and_forget
+from nestdesktop.ui.forgetting import forget_feeling
 from nestdesktop.ui.memory.filters import source_name
 from nestdesktop.ui.times import friendly_time
 from nestdesktop.ui.widgets import button, column, label, row, set_caption, styled
@@ -84,6 +84,5 @@ class MemoryDetail(QFrame):
             self.revised.emit(memory.id, outcome.data["id"])
 
     async def _forget(self, memory: Memory) -> None:
-        question, noun = "Forget this memory?", ("memory", "memories")
-        if await confirm_and_forget(self._bridge, self, question, [memory.id], noun):
+        if await forget_feeling(self._bridge, self, memory.id, "memory"):
             self.forgotten.emit()

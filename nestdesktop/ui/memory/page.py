@@ -57,9 +57,9 @@ class MemoryPage(QWidget):
         self.setLayout(readable(page, 1000))
         self.setFocusProxy(self.search)
 
-        typing = QTimer(self, singleShot=True, interval=SEARCH_AFTER_MS)
-        typing.timeout.connect(self._reload)
-        self.search.textChanged.connect(lambda: typing.start())
+        self._typing = QTimer(self, singleShot=True, interval=SEARCH_AFTER_MS)
+        self._typing.timeout.connect(self._reload)
+        self.search.textChanged.connect(lambda: self._typing.start())
         QShortcut(QKeySequence.StandardKey.Find, self, self.search.setFocus)
         self.filters.changed.connect(self._reload)
         self.memories.more_wanted.connect(lambda: bridge.spawn(self._load_more()))
@@ -82,6 +82,7 @@ class MemoryPage(QWidget):
         self.filters.offer(facets, range(first_year, now.astimezone().year + 1))
 
     async def _load(self) -> None:
+        self._typing.stop()
         query = self.search.text().strip()
         scope = self.filters.scope(self._nest.clock().astimezone().date())
         found = await self._bridge.run(self._find, query, scope)
