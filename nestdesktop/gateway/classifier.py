@@ -31,14 +31,14 @@ class Classifier:
         features = self._features(texts, vectors)
         labels = np.repeat(np.eye(len(classes)), [len(examples) for examples in classes], axis=0)
         kernel = features @ features.T + RIDGE * np.eye(len(texts))
-        self._weights = features.T @ np.linalg.solve(kernel, labels)
+        self._weights = features.T @ np.linalg.solve(kernel, labels).astype(np.float32)
 
     def scores(self, text: str) -> list[float]:
         features = self._features([text], self.embedder.queries([text]))
         return list(np.einsum("j,jk->k", features[0], self._weights).tolist())
 
     def _features(self, texts: Sequence[str], vectors: Vectors) -> Vectors:
-        bags = np.zeros((len(texts), len(self._columns)))
+        bags = np.zeros((len(texts), len(self._columns)), dtype=np.float32)
         for row, text in enumerate(texts):
             known = [self._columns[term] for term in _terms(text) if term in self._columns]
             bags[row, known] = self._rarity[known]

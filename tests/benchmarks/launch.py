@@ -1,4 +1,4 @@
-"""Launching, against an empty window, and quitting: python -m tests.benchmarks.launch"""
+"""Launching, quitting, and the app's memory: python -m tests.benchmarks.launch"""
 
 import os
 import subprocess
@@ -12,6 +12,7 @@ from tests.benchmarks.measuring import application, report, spread
 from tests.benchmarks.staging import stage
 
 RUNS = 5
+CACHE_BYTES = 4096 * 24 * 2048 * 4  # smollm2-1.7b's context: tokens, layers, width, two halves.
 EMPTY_WINDOW = """
 import os
 from PySide6.QtWidgets import QApplication, QMainWindow
@@ -48,7 +49,7 @@ launch.Desktop = Watched
 main([])
 """
 QUIT_IN_MID_REPLY = """
-import asyncio
+import asyncio, psutil
 from nestdesktop.cli.main import main
 from nestdesktop.ui import launch
 class Watched(launch.Desktop):
@@ -63,7 +64,7 @@ class Watched(launch.Desktop):
         chat.composer.button.click()
         while not (chat._turn and chat._turn.live.text.text):
             await asyncio.sleep(0.05)
-        print("quitting", flush=True)
+        print(psutil.Process().memory_info().rss, flush=True)
         self.quit()
 launch.Desktop = Watched
 main([])
@@ -77,14 +78,19 @@ def start(script, paths):
 
 
 def report_quit(paths):
-    seconds = []
+    seconds, memory = [], []
     for _ in range(5):
         with start(QUIT_IN_MID_REPLY, paths) as app:
-            assert app.stdout.readline() == "quitting\n"
+            memory.append(int(app.stdout.readline()))
             began = time.perf_counter()
         seconds.append(time.perf_counter() - began)
     saved = sum(path.stat().st_size for path in paths.model_cache.iterdir())
     report(f"Quit in mid-reply, saving {saved / 1e6:.0f} MB", spread(seconds))
+    files = sum(
+        (paths.models / f"{name}.gguf").stat().st_size for name in ("smollm2-1.7b", "minilm")
+    )
+    beyond = [(size - files - CACHE_BYTES) / 1e6 for size in memory]
+    report("Memory beyond the models and their cache", f"{min(beyond):.0f} to {max(beyond):.0f} MB")
 
 
 def report_launch(prefix, paths, scripts=(OUR_WINDOW,)):

@@ -15,7 +15,6 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-import psutil
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
@@ -35,8 +34,15 @@ from tests.support.processes import Command
 
 SECONDS_A_KEY = 60 / (40 * 5)  # A typing test's word is five keys.
 LONG_REPLY = "Write a long story about a fox, in ten paragraphs."
-TOKENS_TIMED = 100
-CACHE_BYTES = 4096 * 24 * 2048 * 4  # smollm2-1.7b's context: tokens, layers, width, two halves.
+TOKENS_TIMED = 60
+SMALL_TALK = (
+    "Thank you.",
+    "Good evening!",
+    "Hello again.",
+    "Okay, great.",
+    "Night night.",
+    "Hi there.",
+)
 
 
 class Benchmark:
@@ -44,7 +50,7 @@ class Benchmark:
         self.world, self.conversation = stage(folder)
         self.folder, self.nest = folder, self.world.nest
         self.messages = [trial["message"] for trial in MATERIAL["trial"][:trials]]
-        self.times, self.notes, self.updates, self.writing = {}, {}, [], []
+        self.times, self.notes, self.updates = {}, {}, []
         layout, history = self.nest.briefer.layout(), self.nest.briefer.in_view(self.conversation)
         report("History", f"{layout.size(history)} tokens")
         self.head = self.nest.soul.head()
@@ -67,9 +73,6 @@ class Benchmark:
         for part in ("typed", "pasted", "dream", "writing"):
             if part in parts:
                 await getattr(self, part if part != "writing" else "write")()
-        files = sum(self.nest.library.path_of(m).stat().st_size for m in ("smollm2-1.7b", "minilm"))
-        beyond = psutil.Process().memory_info().rss - files - CACHE_BYTES
-        report("Memory beyond the models and their cache", f"{beyond / 1e6:.0f} MB")
 
     async def reset(self):
         take_back(self.world)
@@ -148,31 +151,35 @@ class Benchmark:
             report(f"First token, {state}", spread(results))
 
     async def write(self):
-        while len(self.writing) < 3:
-            self.desk.editor.setPlainText(LONG_REPLY)
-            await self.send(TOKENS_TIMED + 1)
-            if len(times := self.written()) > TOKENS_TIMED:
-                self.writing.append(TOKENS_TIMED / (times[TOKENS_TIMED] - times[0]))
-            await self.reset()
+        """Ours and the bare loop take turns, as this kind of machine's speed drifts by a tenth."""
+        ours, bare = [], []
+        # The product's prompt is longer by the request and the date.
+        prompt = self.history_tokens + self.history_tokens[-35:]
+        with closing(self.stock()) as stock:
+            while len(ours) < 7:
+                self.desk.editor.setPlainText(LONG_REPLY)
+                await self.send(TOKENS_TIMED + 1)
+                await self.reset()
+                if len(times := self.written()) > TOKENS_TIMED:
+                    ours.append(TOKENS_TIMED / (times[TOKENS_TIMED] - times[0]))
+                    bare.append(
+                        await asyncio.to_thread(stock.tokens_per_second, prompt, TOKENS_TIMED)
+                    )
+        report("Writing, in the window", spread(ours, "tokens/s"))
+        report("Writing, bare Llama.generate", spread(bare, "tokens/s"))
+        report("  ours as a share of it", f"{np.median(np.divide(ours, bare)):.1%}")
         with Stalls() as stalls:  # Apart from the timing: its own timer slows the model.
             for request in (LONG_REPLY, "Write a Python function that sorts a list."):
                 self.desk.editor.setPlainText(request)
-                await self.send(TOKENS_TIMED)
+                await self.send(100)
         await self.reset()
-        report("Writing, in the window", spread(self.writing, "tokens/s"))
         report("Event loop during replies", stalls)
 
+    def stock(self):
+        return Stock(self.world.library.path_of("smollm2-1.7b"), self.head, self.history)
+
     def baselines(self, parts):
-        path = self.world.library.path_of("smollm2-1.7b")
-        with closing(Stock(path, self.head, self.history)) as stock:
-            if "writing" in parts:
-                # The product's prompt is longer by the request and the date.
-                prompt = self.history_tokens + self.history_tokens[-35:]
-                bare = [stock.tokens_per_second(prompt, TOKENS_TIMED) for _ in range(3)]
-                report("Writing, bare Llama.generate", spread(bare, "tokens/s"))
-                report(
-                    "  ours as a share of it", f"{np.median(self.writing) / np.median(bare):.1%}"
-                )
+        with closing(self.stock()) as stock:
             for name, first_token in (
                 ("B", stock.memories_in_newest_turn),
                 ("A", stock.memories_in_system_prompt),
@@ -193,10 +200,10 @@ class Benchmark:
         """Through `nestdesktop chat`, whose clock starts before either model is opened."""
         command = Command(self.folder, self.world.paths.models)
         results = {"cold": [], "warm": []}
-        for state in ("cold", "warm", "warm") * 2:
+        for state, message in zip(["cold", *["warm"] * 5], SMALL_TALK, strict=True):
             if state == "cold":
                 shutil.rmtree(self.world.paths.model_cache, ignore_errors=True)
-            results[state].append(json.loads(command.run("chat", "Thank you.", "--json")))
+            results[state].append(json.loads(command.run("chat", message, "--json")))
             take_back(self.world.open())
             self.world.close()
             os.sync()
