@@ -17,6 +17,7 @@ from nestdesktop.models.native import runtime
 log = logging.getLogger(__name__)
 
 MAX_BATCH = 512
+PROCESSOR_BATCH = 192  # Attention's scratch memory grows with it, and speed does not.
 
 # llama.cpp asks "abort?" after each of a token's several hundred operations. A Python callback
 # would wait for the GIL every time; C's strlen answers from a one-character flag without it.
@@ -68,7 +69,8 @@ class NativeContext:
     def __init__(self, weights: NativeWeights, size: int) -> None:
         params = llama.llama_context_default_params()
         params.n_ctx = size
-        params.n_batch = params.n_ubatch = MAX_BATCH
+        params.n_batch = MAX_BATCH
+        params.n_ubatch = MAX_BATCH if weights.on_gpu else PROCESSOR_BATCH
         params.n_outputs_max = 1
         params.n_threads = params.n_threads_batch = usable_cores()
         params.swa_full = True  # Otherwise a sliding-window model cannot rewind.
@@ -101,6 +103,8 @@ class NativeContext:
                 f"The model stopped working (llama.cpp status {status}). Try again, or choose "
                 "another model in Settings."
             )
+        if status == runtime.ABORTED:
+            self.rewind(position)  # llama.cpp keeps the parts of a long batch that it finished.
         return status == 0
 
     def rewind(self, length: int) -> bool:
