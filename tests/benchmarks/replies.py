@@ -1,6 +1,6 @@
 """Time to first word on smollm2-1.7b: python -m tests.benchmarks.replies [--trials N] [PART…]
 
-The parts are typed, pasted, dream, writing, baselines and restart. All of them take 40 minutes
+The parts are typed, pasted, dream, writing, baselines and restart. All of them take 45 minutes
 on two cores. Ours are timed in the real window, from Enter to the first text on screen.
 """
 

@@ -38,7 +38,7 @@ def test_a_newcomer_is_remembered_after_a_restart_with_no_network(tmp_path, mode
         monkeypatch.setattr(
             LiveReply,
             "show_update",
-            lambda live, u: (show(live, u), growing.append(live.text.text)),
+            lambda live, u: (show(live, u), growing.append(getattr(u, "speech", ""))),
         )
         await desk.talk(FACT)
         assert len(set(growing) - {""}) > 1
